@@ -1,0 +1,1 @@
+"""Prefect flows over plain steps, the command line and the report."""

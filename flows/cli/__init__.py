@@ -1,0 +1,65 @@
+"""The `baserate` command. A command's module is imported only when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from baserate.flows.cli.output import printable
+from baserate.priors.errors import BaserateError, InputError, unknown_name
+
+_MODULE_OF = {
+    "add": "catalog",
+    "predict": "predict",
+    "refresh": "refresh",
+    "serve": "refresh",
+    "list": "browse",
+    "show": "browse",
+    "evaluate": "browse",
+    "fit": "fit",
+    "sample": "sample",
+    "report": "report",
+    "export": "export",
+    "history": "versions",
+    "diff": "versions",
+    "rollback": "versions",
+    "verify": "versions",
+    "prune": "versions",
+    "remove": "catalog",
+    "infer": "infer",
+    "coincidence": "coincidence",
+    "reproduce": "reproduce",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _MODULE_OF:
+            return getattr(import_module(f"{__name__}.{_MODULE_OF[cmd_name]}"), f"{cmd_name}_command")
+        if ctx.resilient_parsing:
+            return None
+        raise click.UsageError(str(unknown_name("command", cmd_name, _MODULE_OF)), ctx)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (BaserateError, OSError) as error:
+            click.echo(f"Error: {printable(str(error), keep_lines=True)}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="baserate")
+def main() -> None:
+    """Given t so far, what will the total be?
+
+    \b
+    Example:
+      baserate refresh --offline
+      baserate predict movie_grosses 40
+    """

@@ -1,0 +1,3 @@
+from baserate.flows.cli import main
+
+main(prog_name="baserate")

@@ -1,0 +1,33 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+store_option = click.option(
+    "--store",
+    "location",
+    metavar="DIR|s3://...",
+    envvar="BASERATE_STORE",
+    show_envvar=True,
+    help="Where priors are kept. Default: your data folder.",
+)
+catalog_option = click.option(
+    "--catalog",
+    type=click.Path(dir_okay=False, path_type=Path),
+    envvar="BASERATE_CATALOG",
+    show_envvar=True,
+    help="The TOML file of your own sources. Default: catalog.toml in the store.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON list of rows.")
+group_option = click.option("--group", default="", help="One group of the prior. Default: all rows together.")
+sampling_option = click.option(
+    "--sampling",
+    type=click.Choice(["survival", "uniform"], case_sensitive=False),
+    help="survival: all you know is that it has lasted t. uniform: you met it at a random point of its extent.",
+)
+model_option = click.option("--model", default="best", show_default=True, help="best, empirical, gott or a family.")
+seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The random seed.")
+plot_option = click.option(
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, to a .png or .svg file."
+)

@@ -1,0 +1,71 @@
+"""Data goes to standard output, as a table or JSON; notes go to standard error."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+import click
+
+Row = Mapping[str, Any]
+
+# Control characters and direction overrides in a user's text could redraw the terminal or reorder what it shows.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str, *, keep_lines: bool = False) -> str:
+    """The text with control characters spelled out."""
+    return _UNPRINTABLE.sub(lambda found: "\n" if keep_lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def readable(value: Any) -> str:
+    """A cell for people: four significant digits, and whole numbers in full."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}={readable(item)}" for key, item in value.items())
+    return str(value)
+
+
+def print_rows(rows: Sequence[Row], as_json: bool, columns: Sequence[str] | None = None) -> None:
+    """All columns as JSON, or the chosen `columns` as a table, less those that are empty throughout."""
+    if as_json:
+        click.echo(json.dumps([_jsonable(row) for row in rows], indent=2, allow_nan=False))
+    elif rows:
+        shown = [_column(name, [row.get(name) for row in rows]) for name in columns or rows[0]]
+        lines = zip(*filter(None, shown), strict=True)
+        click.echo("\n".join("  ".join(line).rstrip() for line in lines))
+
+
+def _column(name: str, values: list[Any]) -> list[str]:
+    cells = [printable(readable(value)) for value in values]
+    if not any(cells):
+        return []
+    cells.insert(0, printable(name))
+    width = max(map(len, cells))
+    is_numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
+    return [cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells]
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_jsonable(item) for item in value]
+    return value.isoformat() if isinstance(value, date) else value

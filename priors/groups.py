@@ -1,0 +1,39 @@
+"""Which group each row belongs to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from baserate.priors.arrays import Ints
+from baserate.priors.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Row i belongs to `names[codes[i]]`. The names are sorted, and each has at least one row."""
+
+    codes: Ints
+    names: tuple[Any, ...]
+
+    @classmethod
+    def from_labels(cls, labels: ArrayLike | Groups, rows: int) -> Groups:
+        """One label, text or number, for each of `rows` rows."""
+        if isinstance(labels, Groups):
+            return labels
+        given = np.asarray(labels)
+        if given.shape != (rows,):
+            raise InputError(f"Give one group label per row: there are {given.size:,} for {rows:,} rows.")
+        try:
+            names, codes = np.unique(given, return_inverse=True)
+        except TypeError:
+            raise InputError("The group labels mix text with numbers or missing values. Make them all text.") from None
+        return cls(codes, tuple(names.tolist()))
+
+    def rows(self) -> list[Ints]:
+        """The row numbers of each group, in the order of `names`."""
+        order = np.argsort(self.codes, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.names)))[:-1])

@@ -1,0 +1,1 @@
+"""Bytes to Observations: fetching, readers, the catalogue and the built-in data sets."""

@@ -1,0 +1,83 @@
+"""What a data set is: where its bytes are, and a pure function from those bytes to observations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from baserate.priors import BaserateError, Observations
+from baserate.priors.arrays import Floats
+from baserate.priors.groups import Groups
+
+
+class SourceError(BaserateError):
+    """A source could not be fetched, or its bytes are not what was expected."""
+
+
+class BlockedError(SourceError):
+    """The host refused this client with 403."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """The bytes of one file or page."""
+
+    address: str
+    """A path, or a URL without credentials: safe to store and to log."""
+    content: bytes = field(repr=False)
+    etag: str = ""
+    last_modified: str = ""
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """What a source's documents hold."""
+
+    observations: Observations
+    groups: Groups | None = None
+    """With names that are text and never empty."""
+    started: Floats | None = None
+    """When each row began, in the data's unit from any origin, so that evaluation can follow time."""
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """Every row left out, by reason."""
+    unreadable: int = 0
+    """How many of the dropped rows failed to parse, as opposed to being left out by a rule."""
+    notes: tuple[str, ...] = ()
+    unit: str = ""
+    data_as_of: str = ""
+    """Like `unit`, set where the documents say it; otherwise the source's own holds."""
+
+
+Get = Callable[[str], Document]
+"""Reads a URL or path. An address found in fetched content is checked against the source's own addresses."""
+
+
+def get_each(get: Get, addresses: Sequence[str]) -> list[Document]:
+    return [get(address) for address in addresses]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    unit: str
+    addresses: tuple[str, ...]
+    parse: Callable[[Sequence[Document]], Parsed]
+    """Pure: no network, files or clock."""
+    collect: Callable[[Get, Sequence[str]], list[Document]] = get_each
+    """From the addresses to all documents: a crawl, where the source needs one."""
+    sampling: str = "survival"
+    population: str = ""
+    licence: str = ""
+    citation: str = ""
+    data_as_of: str = ""
+    paper_t: tuple[float, ...] = ()
+    """The values of t that Griffiths and Tenenbaum asked about; the stored prediction function includes them."""
+    plateau: bool | None = None
+    """Whether some items never end. None lets the data decide."""
+    scraped: bool = False
+    """The addresses are web pages, so robots.txt applies."""
+    often_blocked: bool = False
+    """A 403 is expected from time to time, and fails a run only when the source was asked for by name."""
+    token_env: str = ""
+    """The environment variable that holds a bearer token for the source's own host."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The catalogue entry as JSON values, without credentials: enough to make this source again."""

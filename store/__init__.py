@@ -1,0 +1,1 @@
+"""Versioned Parquet on disk or S3."""
