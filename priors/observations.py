@@ -14,7 +14,7 @@ from baserate.priors.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Rows of (lower, upper, weight, entry): the total lies in [lower, upper] and was seen only because it passed entry.
+    """Rows of (lower, upper, weight, entry): a total in [lower, upper], seen only because it passed entry.
 
     Exact rows have lower == upper; rows still running have upper == inf. `from_values` and `from_intervals` check
     their input, and every method keeps it valid.
