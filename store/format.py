@@ -1,0 +1,124 @@
+"""The store's format: the names that are allowed, and the records that lie beside the tables."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from baserate.priors.errors import BaserateError, InputError
+
+FORMAT_VERSION = 1
+"""Raised only by a change that an older release would misread. New fields and tables are not such changes."""
+
+NAME = re.compile(r"\w[\w-]{0,63}")
+VERSION_DIGITS = 12
+VERSION = re.compile(f"[0-9a-f]{{{VERSION_DIGITS}}}")
+
+Record = TypeVar("Record", "Manifest", "Fetch", "Event")
+
+
+class DamagedError(BaserateError):
+    """A file of the store is missing or is not what was written."""
+
+
+class NewerFormatError(BaserateError):
+    """A later release wrote this store."""
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """What a source's documents were. Their bytes are kept by checksum."""
+
+    addresses: list[str] = field(default_factory=list)
+    documents: list[dict[str, str]] = field(default_factory=list)
+    """Each with `address`, `sha256`, `etag` and `last_modified`."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Describes one version."""
+
+    name: str
+    version: str
+    inputs: str
+    """A digest of all that identifies the version but for the fitter."""
+    origin: str
+    unit: str
+    created_at: str
+    n: float = 0.0
+    unreadable: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    addresses: list[str] = field(default_factory=list)
+    documents: list[dict[str, str]] = field(default_factory=list)
+    tables: Mapping[str, str] = field(default_factory=dict)
+    """The SHA-256 of each `<table>.parquet`."""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of a prior's log."""
+
+    kind: str
+    """published, checked, failed, held, rolled_back, rebuilt or pruned."""
+    time: str
+    version: str = ""
+    detail: str = ""
+    rejected: str = ""
+    """After a rollback, the `inputs` of the version that was left."""
+
+
+def check_name(name: str) -> str:
+    """The name, if it can be nothing but one folder inside the store."""
+    if not NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot be the name of a prior. Use up to 64 letters, digits, '_' and '-', as in 'build_times'."
+        )
+    return name
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def encode(record: Manifest | Fetch | Event | None = None) -> bytes:
+    """JSON that carries the format version and its own checksum."""
+    return _sealed({"format_version": FORMAT_VERSION, **(asdict(record) if record else {})})
+
+
+def decode(kind: type[Record], content: bytes | None, where: str) -> Record:
+    values = unseal(content, where)
+    return kind(**{known.name: values[known.name] for known in fields(kind) if known.name in values})
+
+
+def unseal(content: bytes | None, where: str) -> dict[str, Any]:
+    """The fields of a record that is whole and of a format that this release knows."""
+    if content is None:
+        raise DamagedError(f"{where} is missing.")
+    try:
+        values = dict(json.loads(content))
+        is_newer = values["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise DamagedError(f"{where} cannot be read.") from None
+    if is_newer:
+        raise NewerFormatError(
+            f"{where} has store format {values['format_version']}, and this release knows format {FORMAT_VERSION}. "
+            "Upgrade baserate, or choose another --store."
+        )
+    values.pop("checksum", None)
+    if _sealed(values) != content:
+        raise DamagedError(f"{where} does not match its checksum.")
+    return values
+
+
+def _sealed(values: dict[str, Any]) -> bytes:
+    digest = checksum(json.dumps(values, separators=(",", ":")).encode())
+    return json.dumps({**values, "checksum": digest}, indent=1).encode()

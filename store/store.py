@@ -1,0 +1,234 @@
+"""Reading the store. Readers take no lock: a version never changes, and the pointer moves in one step."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from baserate.priors.errors import BaserateError, InputError, unknown_name
+from baserate.store.files import Disk, Files
+from baserate.store.format import (
+    NAME,
+    VERSION,
+    DamagedError,
+    Event,
+    Fetch,
+    Manifest,
+    check_name,
+    checksum,
+    decode,
+    encode,
+    unseal,
+)
+from baserate.store.log import Log, Status
+from baserate.store.writer import Writer
+
+if TYPE_CHECKING:
+    from baserate.priors.prior import Prior
+
+_MARKER = "store.json"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """What a version was built from."""
+
+    settings: dict[str, Any]
+    addresses: list[str]
+    documents: list[dict[str, Any]]
+    """Each with `address`, `content`, `etag` and `last_modified`: the fields of a `sources.source.Document`."""
+
+
+class Store:
+    """Versioned priors in a folder or under `s3://bucket/prefix`. A `ref` is NAME or NAME@VERSION."""
+
+    def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
+        given = location or os.environ.get("BASERATE_STORE") or platformdirs.user_data_dir("baserate")
+        self.files = _open(os.fspath(given))
+        self.location = self.files.location
+        # The marker holds nothing but the format, which each manifest repeats, so damage to it stops no reader.
+        with suppress(DamagedError):
+            unseal(self.files.read(_MARKER), f"The store {self.location}")
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r})"
+
+    def __reduce__(self) -> tuple[type[Store], tuple[str]]:
+        return Store, (self.location,)
+
+    @property
+    def catalog_path(self) -> Path:
+        """Where the user's sources are listed: in the store, or for S3 in the user's settings folder."""
+        if isinstance(self.files, Disk):
+            return Path(self.location, "catalog.toml")
+        return platformdirs.user_config_path("baserate") / f"{quote(self.location, safe='')}.toml"
+
+    def names(self, *, unpublished: bool = False) -> list[str]:
+        """The priors that have a current version; with `unpublished`, also those that only have a log."""
+        return [
+            name
+            for name in filter(NAME.fullmatch, self.files.children(""))
+            if self.files.read(f"{name}/LATEST") is not None or (unpublished and self.log(name).entries)
+        ]
+
+    def current(self, name: str) -> str:
+        """The current version's id; empty if there is none."""
+        pointer = self.files.read(f"{check_name(name)}/LATEST")
+        if pointer is None:
+            return ""
+        version = pointer.decode(errors="replace").strip()
+        if not VERSION.fullmatch(version):
+            raise DamagedError(f"{self.location}/{name}/LATEST holds no version. Run `baserate refresh {name}`.")
+        return version
+
+    def versions(self, name: str) -> list[str]:
+        """The ids of the stored versions, held ones too, with the most recently used last."""
+        last_use = {entry.version: entry.number for entry in self.log(name).entries}
+        return sorted(filter(VERSION.fullmatch, self.files.children(name)), key=lambda v: last_use.get(v, 0))
+
+    def resolve(self, ref: str) -> tuple[str, str]:
+        """The name and the full version id. VERSION may be the start of an id, or `held`."""
+        name, at, wanted = ref.partition("@")
+        if not at:
+            if version := self.current(name):
+                return name, version
+            raise self.unknown(name)
+        if wanted == "held" and (held := self.log(name).held()):
+            return name, held.version
+        versions = self.versions(name)
+        if not versions:
+            raise self.unknown(name)
+        matches = [version for version in versions if version.startswith(wanted.lower())]
+        if len(matches) != 1 or not wanted:
+            fault = "several versions that start with" if len(matches) > 1 else "no version"
+            raise InputError(f"{name} has {fault} {wanted!r}. `baserate history {name}` lists its versions.")
+        return name, matches[0]
+
+    def unknown(self, name: str) -> BaserateError:
+        """The error for a name that has no current version."""
+        if self.versions(name):
+            return DamagedError(f"{self.location}/{name}/LATEST is missing. Run `baserate refresh {name}`.")
+        if failure := self.status(name).failure:
+            return BaserateError(f"{name} has never been published. Its last refresh failed: {failure}")
+        if names := self.names():
+            return unknown_name("prior", name, names)
+        return InputError(
+            f"There is no prior {name!r}: the store {self.location} is empty. "
+            "Fill it with `baserate refresh` (add --offline to use no network) or `baserate add`."
+        )
+
+    def manifest(self, ref: str) -> Manifest:
+        return self.manifest_of(*self.resolve(ref))
+
+    def manifest_of(self, name: str, version: str) -> Manifest:
+        key = f"{name}/{version}/manifest.json"
+        try:
+            return decode(Manifest, self.files.read(key), f"{self.location}/{key}")
+        except DamagedError as error:
+            raise DamagedError(f"{error} Run `baserate refresh {name}`, or `baserate rollback {name}`.") from None
+
+    def table_bytes(self, manifest: Manifest, table: str) -> bytes:
+        ref = f"{manifest.name}@{manifest.version}"
+        if table not in manifest.tables:
+            raise unknown_name(f"table of {ref} named", table, manifest.tables)
+        key = f"{manifest.name}/{manifest.version}/{table}.parquet"
+        return self._checked(key, manifest.tables[table], f"Rebuild it with `baserate refresh {ref}`.")
+
+    def tables(self, ref: str, names: Iterable[str] | None = None) -> dict[str, pa.Table]:
+        """The named tables, or all, of one version. The bytes that are parsed are those that passed the checksum."""
+        wanted = None if names is None else list(names)
+        name, version = self.resolve(ref)
+        try:
+            manifest = self.manifest_of(name, version)
+            contents = {table: self.table_bytes(manifest, table) for table in wanted or manifest.tables}
+        except DamagedError:
+            if self.resolve(ref) == (name, version):
+                raise
+            return self.tables(ref, wanted)  # It was replaced and pruned while being read.
+        return {table: pq.ParquetFile(pa.BufferReader(content)).read() for table, content in contents.items()}
+
+    def load(self, ref: str, groups: Sequence[str] | None = None) -> Prior:
+        """The stored prior; with `groups`, only those groups of it."""
+        from baserate.store.tables import PRIOR_TABLES, prior_from_tables
+
+        return prior_from_tables(self.tables(ref, PRIOR_TABLES), groups)
+
+    def log(self, name: str) -> Log:
+        return Log(self.files, check_name(name))
+
+    def history(self, name: str, *, checks: bool = False) -> list[Event]:
+        """What has happened to a prior, oldest first. Checks that found nothing new are left out unless asked for."""
+        log = self.log(name.partition("@")[0])
+        return [log.event(entry) for entry in log.entries if checks or entry.kind != "checked"]
+
+    def status(self, name: str) -> Status:
+        return self.log(name.partition("@")[0]).status()
+
+    def snapshot(self, ref: str) -> Snapshot:
+        """The settings and raw documents that a version was built from. The baseline has no documents."""
+        manifest = self.manifest(ref)
+        documents = [self.raw(manifest.name, document) for document in manifest.documents]
+        return Snapshot(dict(manifest.settings), manifest.addresses, documents)
+
+    def last_fetch(self, name: str) -> Snapshot | None:
+        """The documents that were last read and understood, whether or not they were published."""
+        key = f"{check_name(name)}/fetched/index.json"
+        with suppress(DamagedError):
+            fetch = decode(Fetch, self.files.read(key), f"{self.location}/{key}")
+            apart = set(self.files.children(f"{name}/fetched"))
+            documents = [self.raw(name, d, "fetched" if d["sha256"] in apart else "raw") for d in fetch.documents]
+            return Snapshot({}, fetch.addresses, documents)
+        return None
+
+    def raw(self, name: str, document: dict[str, str], folder: str = "raw") -> dict[str, Any]:
+        """A document of a manifest, with its `content` in place of its `sha256`."""
+        digest = document["sha256"]
+        if not digest.isalnum():
+            raise DamagedError(f"A record of {name} in {self.location} names {digest!r}, which is no checksum.")
+        advice = f"`baserate refresh {name}` restores it if the source still has these bytes."
+        content = self._checked(f"{name}/{folder}/{digest}", digest, advice)
+        return {key: document[key] for key in ("address", "etag", "last_modified")} | {"content": content}
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Writer]:
+        """The only way to change a prior: one writer at a time."""
+        with self.files.lock(check_name(name)):
+            if self.files.read(_MARKER) is None:
+                self.files.write(_MARKER, encode())
+            yield Writer(self, name)
+
+    def remove(self, name: str) -> None:
+        """Deletes a prior with all its versions, snapshots and log."""
+        if not (self.log(name).entries or self.versions(name)):
+            raise self.unknown(name)
+        with self.writing(name) as writer:
+            writer.remove()
+
+    def _checked(self, key: str, digest: str, advice: str) -> bytes:
+        content = self.files.read(key)
+        if content is None or checksum(content) != digest:
+            fault = "is missing" if content is None else "is damaged: it does not match its checksum"
+            raise DamagedError(f"{self.location}/{key} {fault}. {advice}")
+        return content
+
+
+def _open(location: str) -> Files:
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        return Disk(Path(location).expanduser().absolute())
+    if scheme.lower() != "s3":
+        raise InputError(f"A store cannot be at {scheme}://. Give a folder or s3://bucket/prefix.")
+    try:
+        from baserate.store.s3 import Bucket
+    except ModuleNotFoundError:
+        raise InputError("A store on S3 needs boto3. Install baserate with its extra: baserate[s3].") from None
+    return Bucket(location)

@@ -1,0 +1,77 @@
+"""Finding damage, and freeing space."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from baserate.priors.errors import InputError
+from baserate.store.format import DamagedError
+from baserate.store.store import Store
+
+
+def verify(store: Store, ref: str) -> list[dict[str, Any]]:
+    """A row for each version of NAME, or for NAME@VERSION alone, and one for each fault that is found."""
+    name, at, _ = ref.partition("@")
+    versions = [store.resolve(ref)[1]] if at else store.versions(name)
+    log = store.log(name)
+    if not versions and not log.entries:
+        raise store.unknown(name)
+    sound_raw: set[str] = set()
+    found = [(v, fault) for v in versions for fault in list(_version_faults(store, name, v, sound_raw)) or [""]]
+    if not at:
+        checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.entries]
+        if log.last_move() or store.files.read(f"{name}/LATEST") is not None:
+            checks.append(partial(_check_pointer, store, name))
+        found += [("", fault) for fault in map(_fault, checks) if fault]
+    return [{"name": name, "version": version, "ok": not fault, "fault": fault} for version, fault in found]
+
+
+def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[str]:
+    """Removes NAME@VERSION, or all of NAME but the current version, a held one and `keep` others. Returns the ids."""
+    name, version = store.resolve(ref)
+    with store.writing(name) as writer:
+        held = writer.log.held()
+        spared = {store.resolve(name)[1], held.version if held else ""}
+        if not writer.current or writer.current not in store.versions(name):
+            raise DamagedError(f"The current version of {name} is missing. Run `baserate refresh {name}` first.")
+        # Versions that a rollback can reach are worth more than those which were held or rolled back.
+        lineage = set(writer.log.lineage())
+        others = sorted((v for v in store.versions(name) if v not in spared), key=lineage.__contains__)
+        doomed = [version] if "@" in ref else others[: max(len(others) - keep, 0)]
+        if writer.current in doomed:
+            raise InputError(f"{name}@{version} is the current version, which is never pruned. Roll back first.")
+        if not dry_run:
+            for version in doomed:
+                writer.drop(version)
+            writer.drop_unused_raw()
+    return doomed
+
+
+def _version_faults(store: Store, name: str, version: str, sound_raw: set[str]) -> Iterator[str]:
+    try:
+        manifest = store.manifest_of(name, version)
+    except DamagedError as error:
+        yield str(error)
+        return
+    yield from filter(None, (_fault(partial(store.table_bytes, manifest, table)) for table in manifest.tables))
+    for document in manifest.documents:
+        if document["sha256"] not in sound_raw:
+            if fault := _fault(partial(store.raw, name, document)):
+                yield fault
+            else:
+                sound_raw.add(document["sha256"])
+
+
+def _check_pointer(store: Store, name: str) -> None:
+    version = store.current(name)
+    if version not in store.versions(name):
+        fault = f"names {version}, which is missing" if version else "is missing"
+        raise DamagedError(f"{store.location}/{name}/LATEST {fault}. Run `baserate refresh {name}`.")
+
+
+def _fault(check: Callable[[], object]) -> str:
+    try:
+        check()
+    except DamagedError as error:
+        return str(error)
+    return ""
