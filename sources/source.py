@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from baserate.priors import BaserateError, Observations
 from baserate.priors.arrays import Floats
@@ -15,6 +15,10 @@ class SourceError(BaserateError):
 
 class BlockedError(SourceError):
     """The host refused this client with 403."""
+
+
+class UnavailableError(SourceError):
+    """One page is missing or closed to crawlers. A crawl of many pages may count it and go on."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,9 @@ class Parsed:
     """Like `unit`, set where the documents say it; otherwise the source's own holds."""
 
 
-Get = Callable[[str], Document]
-"""Reads a URL or path. An address found in fetched content is checked against the source's own addresses."""
+class Get(Protocol):
+    def __call__(self, address: str, found_in: Document | None = None, /) -> Document:
+        """Reads one of the source's own addresses, or a link, which is resolved against the document that holds it."""
 
 
 def get_each(get: Get, addresses: Sequence[str]) -> list[Document]:
