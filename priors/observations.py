@@ -41,14 +41,14 @@ class Observations:
         population: bool = False,
     ) -> Observations:
         """Totals, or amounts so far where `event` is false. With a `resolution`, totals are rounded to that step."""
-        lower = upper = _amounts(values, "value")
+        lower = upper = amounts(values, "value")
         if not 0 <= resolution < np.inf:
             raise InputError(f"The resolution must be 0 or a positive number, not {resolution}.")
         if resolution:
             lower, upper = np.maximum(lower - resolution / 2, 0), upper + resolution / 2
         if event is not None:
             finished = _flags(event, len(lower))
-            lower = np.where(finished, lower, _amounts(values, "value")) if resolution else lower
+            lower = np.where(finished, lower, amounts(values, "value")) if resolution else lower
             upper = np.where(finished, upper, np.inf)
         return _assemble(lower, upper, weight, entry, population)
 
@@ -63,7 +63,7 @@ class Observations:
         population: bool = False,
     ) -> Observations:
         """Totals known to lie between two bounds. An upper bound of inf or NaN means still running."""
-        low = _amounts(lower, "lower bound")
+        low = amounts(lower, "lower bound")
         high = _numbers(upper, "upper bound", len(low))
         high[np.isnan(high)] = np.inf
         _refuse(high < low, high, "upper bound", "is below its lower bound", "Swap or correct the bounds")
@@ -119,7 +119,7 @@ def _assemble(
     if rows == 0:
         raise InputError("There are no rows. Give at least one value.")
     # Absent columns are views of one number, so that a plain sample costs no more memory than its values.
-    weights = np.broadcast_to(1.0, rows) if weight is None else _amounts(weight, "weight", rows)
+    weights = np.broadcast_to(1.0, rows) if weight is None else amounts(weight, "weight", rows)
     if weight is not None and not weights.any():
         raise InputError("Every weight is 0. Give at least one row a positive weight.")
     zeros = 0
@@ -127,7 +127,7 @@ def _assemble(
         is_zero = upper == 0
         zeros = int(is_zero.sum())
         upper = np.where(is_zero, _smallest_step(lower, upper), upper)
-    entries = np.broadcast_to(0.0, rows) if entry is None else _amounts(entry, "entry", rows)
+    entries = np.broadcast_to(0.0, rows) if entry is None else amounts(entry, "entry", rows)
     if entry is not None:
         too_late = (entries > lower) & ((entries >= upper) | np.isinf(upper))
         _refuse(too_late, entries, "entry", "is after that row's value", "Correct or remove the row")
@@ -159,7 +159,7 @@ def _numbers(given: ArrayLike, what: str, rows: int | None) -> Floats:
     return numbers
 
 
-def _amounts(given: ArrayLike, what: str, rows: int | None = None) -> Floats:
+def amounts(given: ArrayLike, what: str, rows: int | None = None) -> Floats:
     numbers = _numbers(given, what, rows)
     if len(numbers) and not (numbers.min() >= 0 and numbers.max() < np.inf):
         _refuse(np.isnan(numbers), numbers, what, "is missing (NaN)", "Fill in or remove such rows")
