@@ -33,7 +33,14 @@ class Groups:
             raise InputError("The group labels mix text with numbers or missing values. Make them all text.") from None
         return cls(codes, tuple(names.tolist()))
 
+    def order(self) -> Ints | slice:
+        """What puts the rows in the order of their groups."""
+        if (self.codes[1:] >= self.codes[:-1]).all():
+            return slice(None)
+        # NumPy sorts 16-bit integers in linear time.
+        return self.codes.astype(np.min_scalar_type(len(self.names))).argsort(kind="stable")
+
     def rows(self) -> list[Ints]:
         """The row numbers of each group, in the order of `names`."""
-        order = np.argsort(self.codes, kind="stable")
+        order = np.arange(len(self.codes))[self.order()]
         return np.split(order, np.cumsum(np.bincount(self.codes, minlength=len(self.names)))[:-1])

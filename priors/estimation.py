@@ -1,0 +1,89 @@
+"""From a batch of rows to each group's parameters and standard errors, or the reason why it has none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from baserate.priors.arrays import Floats
+from baserate.priors.batch import Batch, Sample
+from baserate.priors.families.family import Family, Form
+from baserate.priors.optimiser import Summit, maximise
+
+Reasons = NDArray[np.object_]
+
+_NO_MAXIMUM = "no finite maximum: "
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """One row for each group. Where `failure` is not "", the figures are NaN."""
+
+    parameters: Floats
+    standard_errors: Floats
+    log_likelihood: Floats
+    failure: Reasons
+
+
+@np.errstate(all="ignore")
+def estimate(batch: Batch, family: Family) -> Estimates:
+    """Overflow is expected while a search probes; what is not finite at its end is a failure."""
+    form = family.form
+    batch = batch.tally if form.fewest_values else batch
+    failure = _obstacles(batch, form)
+    shape = len(failure), len(form.axes)
+    result = Estimates(np.full(shape, np.nan), np.full(shape, np.nan), np.full(len(failure), np.nan), failure)
+    groups = (failure == "").nonzero()[0]
+    if not len(groups):
+        return result
+    sample = batch.sample(form.logarithmic)
+    sample = sample if len(groups) == len(failure) else sample.take(groups)
+    summit = maximise(form, sample)
+    parameters, errors = _natural(form, sample, summit)
+    failure[groups] = reasons = _verdicts(family, summit, parameters)
+    worked = reasons == ""
+    result.parameters[groups[worked]], result.standard_errors[groups[worked]] = parameters[worked], errors[worked]
+    result.log_likelihood[groups[worked]] = (summit.value * sample.finished + sample.log_jacobian)[worked]
+    return result
+
+
+def _obstacles(batch: Batch, form: Form) -> Reasons:
+    """What rules out a maximum before any search. A later reason is the more basic, and replaces an earlier one."""
+    reasons = np.full(len(batch.finished), "", dtype=object)
+    if form.fewest_values:
+        is_thin = batch.exact.counts + batch.interval.counts < form.fewest_values
+        reasons[is_thin] = f"too few rows: it needs {form.fewest_values} different finished values"
+    highest_lower, lowest_upper, is_constant = batch.extremes
+    if form.can_narrow:
+        reasons[highest_lower <= lowest_upper] = _NO_MAXIMUM + "one value agrees with every row"
+    reasons[highest_lower == 0] = _NO_MAXIMUM + "every row is only known to be below a bound"
+    reasons[is_constant] = "all values are the same (constant), so they show no distribution"
+    reasons[batch.finished == 0] = "all rows are censored: none has finished"
+    return reasons
+
+
+def _natural(form: Form, sample: Sample, summit: Summit) -> tuple[Floats, Floats]:
+    """The natural parameters, and their standard errors by the delta method."""
+    size, nudge = len(form.axes), 1e-20
+    nudged = summit.theta.T[:, None, :] + 1j * nudge * np.eye(size)[:, :, None]
+    natural = np.array(form.natural(sample.centre, sample.spread, *nudged)).transpose(2, 0, 1)
+    parameters = natural[:, :, 0].real
+    # Dividing by the largest slope keeps the squares in range in any unit.
+    slopes = natural.imag / nudge
+    largest = np.abs(slopes).max(axis=2)
+    slopes = np.ascontiguousarray(slopes / largest[:, :, None])
+    variances = ((slopes @ summit.covariance) * slopes).sum(axis=2) / sample.finished[:, None]
+    # A parameter on its bound has no standard error.
+    return parameters, np.where(variances > 0, largest * np.sqrt(variances), np.nan)
+
+
+def _verdicts(family: Family, summit: Summit, parameters: Floats) -> Reasons:
+    reasons = np.full(len(parameters), "", dtype=object)
+    for (name, domain), values in zip(family.domains.items(), parameters.T, strict=True):
+        reasons[~domain.holds(values)] = f"its {name} is beyond the range of floating-point numbers"
+    reasons[~summit.is_peak] = _NO_MAXIMUM + "the likelihood levels off without a peak"
+    for axis, is_held in zip(family.form.axes, summit.is_held.T, strict=True):
+        if axis.at_bound:
+            reasons[is_held] = _NO_MAXIMUM + axis.at_bound
+    reasons[summit.value == -np.inf] = "some rows are too far out for this family to give them any probability"
+    return reasons

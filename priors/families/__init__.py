@@ -1,0 +1,42 @@
+"""The families of distributions that can be fitted and predicted from."""
+
+from baserate.priors.errors import unknown_name
+from baserate.priors.families.cure import with_cure
+from baserate.priors.families.family import Family
+from baserate.priors.families.gammas import GAMMA, GENERALIZED_GAMMA
+from baserate.priors.families.hazards import ERLANG, EXPONENTIAL, GOMPERTZ, LOMAX
+from baserate.priors.families.location_scale import GAUSSIAN, LOGLOGISTIC, LOGNORMAL, WEIBULL
+from baserate.priors.families.mixture import LOGNORMAL_MIXTURE
+from baserate.priors.families.power_law import POWER_LAW
+
+__all__ = ["CURE_FAMILIES", "FAMILIES", "Family", "get_family"]
+
+FAMILIES = {
+    family.name: family
+    for family in (
+        GAUSSIAN,
+        POWER_LAW,
+        ERLANG,
+        EXPONENTIAL,
+        GAMMA,
+        WEIBULL,
+        LOGLOGISTIC,
+        LOMAX,
+        LOGNORMAL,
+        GOMPERTZ,
+        GENERALIZED_GAMMA,
+        LOGNORMAL_MIXTURE,
+    )
+}
+CURE_FAMILIES = {family.name: family for family in map(with_cure, FAMILIES.values())}
+_EVERY = FAMILIES | CURE_FAMILIES
+
+
+def get_family(name: str | Family) -> Family:
+    """A family of FAMILIES, or `<family>_cure` for the same with a share that never ends."""
+    if isinstance(name, Family):
+        return name
+    spelled = "_".join(name.casefold().replace("-", " ").split())
+    if spelled not in _EVERY:
+        raise unknown_name("family", name, _EVERY if "cure" in spelled else FAMILIES)
+    return _EVERY[spelled]

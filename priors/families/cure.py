@@ -1,0 +1,81 @@
+"""A share `cure` of items never ends; the rest follow a family: S(x) = cure + (1 - cure) S0(x)."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from baserate.priors import jets
+from baserate.priors.arrays import Floats
+from baserate.priors.batch import Sample
+from baserate.priors.families.family import SHARE, At, Axis, Family, Term, Terms
+from baserate.priors.families.mixture import log_blend
+from baserate.priors.jets import Jet
+
+
+def with_cure(family: Family) -> Family:
+    form, size = family.form, len(family.domains)
+
+    def starts(sample: Sample) -> list[tuple[Any, ...]]:
+        """Either the running items will mostly end, or mostly will not."""
+        share = sample.running_share
+        lasting = np.where(share > 0, 0.8 * share, np.nan)
+        return [(*start, 0.1 * share) for start in form.starts(sample)] + [
+            (*start, lasting) for start in form.starts(sample.without_running())
+        ]
+
+    basis = None
+    if form.basis is not None:
+        basis = np.eye(size + 1)
+        basis[:size, :size] = form.basis
+    return Family(
+        f"{family.name}_cure",
+        {**family.domains, "cure": SHARE},
+        lambda x, *parameters: np.log1p(-parameters[-1]) + family.density_formula(x, *parameters[:-1]),
+        lambda x, *parameters: log_blend(0.0, family.survival_formula(x, *parameters[:-1]), parameters[-1]),
+        replace(
+            form,
+            terms=Terms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
+            axes=(*form.axes, Axis(low=0.0)),
+            starts=starts,
+            natural=lambda *given: (*form.natural(*given[:-1]), -np.expm1(-given[-1])),
+            basis=basis,
+        ),
+    )
+
+
+def _widened(inner: Jet) -> Jet:
+    size = jets.size_of(inner)
+    jet = np.zeros((jets.height(size + 1), inner.shape[1]))
+    jet[jets.rows_within(size + 1, 0, size)] = inner
+    return jet
+
+
+def _ended(term: Term) -> Term:
+    """The working parameter is c = -log(1 - cure), which is 0 where all items end."""
+
+    def ended(y: Floats, at: At) -> Jet:
+        jet = _widened(term(y, at.part(0, -1)))
+        jet[0] -= at.each(at.theta[-1])
+        jet[len(at.theta)] = -1
+        return jet
+
+    return ended
+
+
+def _lasting(term: Term) -> Term:
+    def lasting(y: Floats, at: At) -> Jet:
+        size, c = len(at.theta) - 1, at.each(at.theta[-1])
+        inner = term(y, at.part(0, -1))
+        value = np.logaddexp(np.log(-np.expm1(-c)), inner[0] - c)
+        will_end, odds = np.exp(inner[0] - c - value), np.expm1(-value)
+        # An item far past the family's range is certainly cured, whatever the family's derivatives there.
+        inner[:, will_end == 0] = 0
+        slopes = inner[1 : size + 1]
+        jet = _widened(inner * will_end)
+        jets.add_outer(jet, jet[1 : size + 1] * (1 - will_end), slopes)
+        jet[-size - 1 : -1] = -(1 + odds) * jet[1 : size + 1]
+        jet[0], jet[size + 1], jet[-1] = value, odds, -odds * (1 + odds)
+        return jet
+
+    return lasting

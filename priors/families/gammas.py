@@ -1,0 +1,151 @@
+"""The gamma family and its generalization, in Prentice's form: lognormal at q = 0, Weibull at 1, gamma at sigma."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from baserate.priors.arrays import Floats
+from baserate.priors.batch import Sample
+from baserate.priors.families import special
+from baserate.priors.families.family import POSITIVE, REAL, At, Axis, Family, Form, Term, Terms
+from baserate.priors.families.location_scale import AXES, line_jet, symmetric_start
+from baserate.priors.jets import Jet
+
+# The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
+_STEP = 2e-4
+_LARGEST_Q = 20.0
+
+
+def _tail_slopes(tails: list[Floats], step: Any, density: Floats, in_z: Floats, in_shape: Floats, side: int) -> Any:
+    """The value, and derivatives (z, shape, z z, z shape, shape shape), of a log tail from those of the log density."""
+    below, value, above = tails
+    slope = -side * np.exp(density - value)
+    first, second = (above - below) / (2 * step), (above - 2 * value + below) / (step * step)
+    return value, slope, first, slope * (in_z - slope), slope * (in_shape - first), second
+
+
+def _gamma_parts(y: Floats, at: At) -> tuple[Floats, ...]:
+    """In theta = (log mean, -log q) on the axis of y: t = log(x / mean), and the log density of y with its slopes."""
+    location, log_root = at.theta
+    spread = at.sample.spread
+    q = spread * np.exp(-log_root)
+    first, second = special.stirling_error_slopes(q)
+    constant = log_root - special.LOG_ROOT_TWO_PI - special.stirling_error(q)
+    location, spread, q, constant, first, second = at.each(
+        [location, spread, q, constant, 1 + q * first, -q * (first + q * second)]
+    )
+    t = spread * (y - location)
+    grown, k = np.expm1(t), 1 / (q * q)
+    deviance = k * (grown - t)
+    in_y = -k * spread * grown
+    return t, q, constant - deviance, in_y, first - 2 * deviance, spread * (in_y - k * spread), second - 4 * deviance
+
+
+def _gamma_density(y: Floats, at: At) -> Jet:
+    _, _, value, in_y, in_shape, twice_in_y, twice_in_shape = _gamma_parts(y, at)
+    return np.array([value, -in_y, in_shape, twice_in_y, -2 * in_y, twice_in_shape])
+
+
+def _gamma_tail(side: int) -> Term:
+    def term(y: Floats, at: At) -> Jet:
+        t, q, density, in_y, in_shape, _, _ = _gamma_parts(y, at)
+        qs = side * q * np.exp([[_STEP], [0], [-_STEP]])
+        jet = np.array(_tail_slopes(list(special.log_gamma_survival(t / qs, qs)), _STEP, density, in_y, in_shape, side))
+        jet[1::3] *= -1
+        return jet
+
+    return term
+
+
+def _gamma_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+    spread = sample.spread
+    a, b = symmetric_start(sample)
+    # The variance of log x is trigamma(k), about 1 / k + 1 / k^2 at the two extremes.
+    variance = (spread / b) ** 2
+    k = (1 + np.sqrt(1 + 3 * variance)) / (2 * variance)
+    location = np.where(k < 3, sample.log_exposure(spread) / spread, a / b + spread / 2)
+    return [(location, np.log(spread * np.sqrt(k)))]
+
+
+def _gamma_natural(centre: Floats, spread: Floats, location: Floats, log_root: Floats) -> tuple[Floats, Floats]:
+    shape = (np.exp(log_root) / spread) ** 2
+    return shape, np.exp(centre + spread * location) / shape
+
+
+def _gamma_log_density(x: Floats, shape: Floats, scale: Floats) -> Floats:
+    q = shape**-0.5
+    value = special.log_gamma_density(np.log(x / (shape * scale)) / q, q) - np.log(q * x)
+    return np.where(x == 0, xlogy(shape - 1, x) - gammaln(shape) - np.log(scale), value)
+
+
+def _gamma_log_survival(x: Floats, shape: Floats, scale: Floats) -> Floats:
+    return special.log_gamma_survival(np.log(x / (shape * scale)) * np.sqrt(shape), shape**-0.5)
+
+
+def _generalized_parts(y: Floats, at: At) -> tuple[Floats, ...]:
+    """z = b y - a, and the log density of z with its derivatives (z, q, z z, z q, q q)."""
+    q = at.theta[2]
+    constant = special.LOG_ROOT_TWO_PI + special.stirling_error(q)
+    a, b, q, constant, first, second = at.each([*at.theta, constant, *special.stirling_error_slopes(q)])
+    z = b * y - a
+    t, square = q * z, z * z
+    one, two, three, four = special.exp_remainders(t)
+    in_q = square * z * (2 * three - two) - first
+    twice_in_q = square * square * (4 * three - two - 6 * four) - second
+    return z, b, q, -square * two - constant, -z * one, in_q, -1 - t * one, square * (two - one), twice_in_q
+
+
+def _with_shape(y: Floats, value: Floats, in_z: Floats, in_q: Floats, zz: Floats, zq: Floats, qq: Floats) -> Jet:
+    line = line_jet(y, value, in_z, zz)
+    return np.array([*line[:3], in_q, *line[3:], -zq, zq * y, qq])
+
+
+def _generalized_density(y: Floats, at: At) -> Jet:
+    _, b, _, *slopes = _generalized_parts(y, at)
+    jet = _with_shape(y, *slopes)
+    jet[0] += np.log(b)
+    jet[2] += 1 / b
+    jet[6] -= 1 / (b * b)
+    return jet
+
+
+def _generalized_tail(side: int) -> Term:
+    def term(y: Floats, at: At) -> Jet:
+        z, _, q, density, in_z, in_q, *_ = _generalized_parts(y, at)
+        tails = special.log_gamma_survival(side * z, side * (q + np.array([[-_STEP], [0], [_STEP]])))
+        return _with_shape(y, *_tail_slopes(list(tails), _STEP, density, in_z, in_q, side))
+
+    return term
+
+
+def _generalized_starts(sample: Sample) -> list[tuple[Any, ...]]:
+    return [(*symmetric_start(sample), 0.0)]
+
+
+def _generalized_log_density(x: Floats, mu: Floats, sigma: Floats, q: Floats) -> Floats:
+    value = special.log_gamma_density((np.log(x) - mu) / sigma, q) - np.log(sigma * x)
+    # Near 0 the density is a multiple of x^(1 / (q sigma) - 1).
+    log_multiple = 1 / (q * q) - mu / (q * sigma) - special.LOG_ROOT_TWO_PI - special.stirling_error(q) - np.log(sigma)
+    return np.where(x == 0, np.where(q > 0, xlogy(1 / (q * sigma) - 1, x) + log_multiple, -np.inf), value)
+
+
+GAMMA = Family(
+    "gamma",
+    {"shape": POSITIVE, "scale": POSITIVE},
+    _gamma_log_density,
+    _gamma_log_survival,
+    Form(Terms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)), (Axis(), Axis()), _gamma_starts, _gamma_natural),
+)
+GENERALIZED_GAMMA = Family(
+    "generalized_gamma",
+    {"mu": REAL, "sigma": POSITIVE, "q": REAL},
+    _generalized_log_density,
+    lambda x, mu, sigma, q: special.log_gamma_survival((np.log(x) - mu) / sigma, q),
+    Form(
+        Terms.of(_generalized_density, _generalized_tail(1), _generalized_tail(-1)),
+        (*AXES, Axis(-_LARGEST_Q, _LARGEST_Q, "q grows without limit, towards a distribution with a sharp edge")),
+        _generalized_starts,
+        lambda centre, spread, a, b, q: (centre + spread * a / b, spread / b, q),
+    ),
+)

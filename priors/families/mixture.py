@@ -1,0 +1,112 @@
+"""Two lognormal humps. The ratio of their widths is bounded (Hathaway 1985), so neither can collapse onto a heap."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from baserate.priors import jets
+from baserate.priors.arrays import Floats
+from baserate.priors.batch import Sample
+from baserate.priors.families.family import POSITIVE, REAL, SHARE, At, Axis, Family, Form, Term, Terms
+from baserate.priors.families.location_scale import LOGNORMAL, NORMAL, symmetric_start
+from baserate.priors.families.special import softplus
+from baserate.priors.jets import Jet
+from baserate.priors.optimiser import Summit, bounds_of, climb, starts_of
+
+_ONE_HUMP = "one hump is enough"
+# theta = (a1, log b1, a2, log(b2 / b1), logit of the first weight); the terms take log b2 in place of the ratio.
+_BASIS = np.eye(5)
+_BASIS[3, 1] = 1
+
+
+def _mixed(term: Term) -> Term:
+    def component(y: Floats, at: At, first: int) -> Jet:
+        a, b = at.theta[first], np.exp(at.theta[first + 1])
+        return jets.through_exp(term(y, At(np.array([a, b]), at.sample, at.chunk)), 1, at.each(b))
+
+    def mixed(y: Floats, at: At) -> Jet:
+        one, two = component(y, at, 0), component(y, at, 2)
+        logit, log_rest = at.each([at.theta[4], -softplus(at.theta[4])])
+        weight, gap = -np.expm1(log_rest), one[0] + logit - two[0]
+        share = 1 / (1 + np.exp(-gap))
+        jet = np.zeros((jets.height(5), len(gap)))
+        jet[jets.rows_within(5, 0, 2)] = one * share
+        jet[jets.rows_within(5, 2, 2)] = two * (1 - share)
+        jet[0] = np.maximum(one[0] + logit, two[0]) + np.log1p(np.exp(-np.abs(gap))) + log_rest
+        jet[5], jet[-1] = share - weight, weight * (weight - 1)
+        apart = np.array([one[1], one[2], -two[1], -two[2], np.ones(len(gap))])
+        jets.add_outer(jet, apart * (share * (1 - share)), apart)
+        return jet
+
+    return mixed
+
+
+def _starts(sample: Sample) -> list[tuple[Any, ...]]:
+    """The finished rows split at three places, and a narrow hump inside a wide one."""
+    points = sample.points
+    starts = []
+    for cut in (-0.8, 0.0, 0.8):
+        humps = []
+        for side in (points.where(points.values[0] < cut), points.where(points.values[0] >= cut)):
+            mean = side.total(lambda chunk: chunk.values[0]) / side.size
+            variance = side.total(lambda chunk: chunk.values[0] ** 2) / side.size - mean * mean
+            humps.append((mean, 1 / np.sqrt(variance + 0.03), side.size))
+        (mean1, b1, size1), (mean2, b2, size2) = humps
+        share = sample.running_share
+        mean2, b2 = mean2 + share, 1 / (1 / b2 + share)
+        starts.append((mean1 * b1, np.log(b1), mean2 * b2, np.log(b2 / b1), np.log(size1 / (size2 + share * size1))))
+    a, b = symmetric_start(sample)
+    return [*starts, (0.0, np.log(2 * b), 0.7 * a, -1.0, 0.0)]
+
+
+def _search(form: Form, sample: Sample) -> Summit:
+    """The larger the share of rows on one value, the closer the two widths must be."""
+    heaviest = np.maximum(*(block.reduce(np.maximum, block.weights, 0.0) for block in sample.blocks[:2]))
+    low, high = bounds_of(form, sample)
+    high[:, 3] = np.log(1.5 * np.sqrt(sample.finished / heaviest))
+    low[:, 3] = -high[:, 3]
+    return climb(form, sample, starts_of(form, sample), low, high)
+
+
+def _natural(centre: Floats, spread: Floats, *theta: Floats) -> Floats:
+    a1, log_b1, a2, log_ratio, logit = theta
+    sigma1, sigma2 = spread * np.exp(-log_b1), spread * np.exp(-log_b1 - log_ratio)
+    one, two = (centre + a1 * sigma1, sigma1), (centre + a2 * sigma2, sigma2)
+    in_order, swapped = (*one, *two, 1 / (1 + np.exp(-logit))), (*two, *one, 1 / (1 + np.exp(logit)))
+    return np.where(one[0].real <= two[0].real, in_order, swapped)
+
+
+def _blend(formula: Callable[..., Floats]) -> Callable[..., Floats]:
+    def blended(x: Floats, mu1: Floats, sigma1: Floats, mu2: Floats, sigma2: Floats, weight1: Floats) -> Floats:
+        return np.logaddexp(np.log(weight1) + formula(x, mu1, sigma1), np.log1p(-weight1) + formula(x, mu2, sigma2))
+
+    return blended
+
+
+def _log_survival(x: Floats, mu1: Floats, sigma1: Floats, mu2: Floats, sigma2: Floats, weight1: Floats) -> Floats:
+    one, two = LOGNORMAL.survival_formula(x, mu1, sigma1), LOGNORMAL.survival_formula(x, mu2, sigma2)
+    return log_blend(one, two, weight1)
+
+
+def log_blend(one: Any, two: Floats, weight: Floats) -> Floats:
+    """The log of a weighted mean of two probabilities given as logs, exact also where it is nearly 1."""
+    missing = weight * np.expm1(one) + (1 - weight) * np.expm1(two)
+    return np.where(missing > -0.5, np.log1p(missing), np.logaddexp(np.log(weight) + one, np.log1p(-weight) + two))
+
+
+LOGNORMAL_MIXTURE = Family(
+    "lognormal_mixture",
+    {"mu1": REAL, "sigma1": POSITIVE, "mu2": REAL, "sigma2": POSITIVE, "weight1": SHARE},
+    _blend(LOGNORMAL.density_formula),
+    _log_survival,
+    Form(
+        Terms(*map(_mixed, NORMAL)),
+        (Axis(), Axis(-10, 12, "both humps close in on single values"), Axis(), Axis(), Axis(-14, 14, _ONE_HUMP)),
+        _starts,
+        _natural,
+        fewest_values=6,
+        basis=_BASIS,
+        search=_search,
+    ),
+)

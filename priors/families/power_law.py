@@ -1,0 +1,91 @@
+"""The power law over all rows: log x is exponential beyond log x_min, which is fitted too."""
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.batch import Sample
+from baserate.priors.blocks import Block
+from baserate.priors.families.family import POSITIVE, At, Axis, Family, Form, Terms
+from baserate.priors.jets import Jet
+from baserate.priors.optimiser import Summit, bounds_of, climb, starts_of
+
+# Keeps a search strictly between two kinks, so that its derivatives are those of that stretch.
+_INSIDE = 1e-13
+
+
+def _survival(y: Floats, at: At) -> Jet:
+    rate, edge = at.each(at.theta)
+    beyond, is_beyond, zero = np.maximum(y - edge, 0), (y > edge) * 1.0, np.zeros(len(y))
+    return np.array([-rate * beyond, -beyond, rate * is_beyond, zero, is_beyond, zero])
+
+
+def _density(y: Floats, at: At) -> Jet:
+    rate, edge = at.each(at.theta)
+    beyond, one = y - edge, np.ones(len(y))
+    return np.array([np.log(rate) - rate * beyond, 1 / rate - beyond, rate * one, -one / (rate * rate), one, 0 * one])
+
+
+def _ceiling(sample: Sample) -> Floats:
+    """x_min cannot pass the smallest finished value."""
+    return np.minimum(*(block.reduce(np.minimum, block.values[-1], np.inf) for block in sample.blocks[:2]))
+
+
+def _starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+    ceiling = _ceiling(sample)
+    reached, running, entered = (
+        block.total(lambda chunk: np.maximum(chunk.values[0] - chunk.each(ceiling), 0))
+        for block in (sample.points, sample.running, sample.entry)
+    )
+    return [(sample.finished / np.maximum(reached + running - entered, 1e-3 * sample.finished), ceiling - 0.1)]
+
+
+def _kinks(sample: Sample) -> Block:
+    """Each group's sorted ends of the stretches of x_min on which the likelihood is smooth."""
+    ceiling = _ceiling(sample)
+    # Unless an interval begins below the ceiling, the likelihood only grows with x_min: one stretch of no length.
+    is_free = sample.interval.reduce(np.minimum, sample.interval.values[0], np.inf) < ceiling
+    lowest = np.where(is_free, -np.inf, ceiling)
+    kinks = Block(np.array([lowest, ceiling]).T.reshape(1, -1), None, np.full(len(sample), 2))
+    for block in sample.blocks[1:] if is_free.any() else ():
+        inside = (block.values[0] > block.each(lowest)) & (block.values[0] < block.each(ceiling))
+        kinks = kinks.joined(block.with_values(block.values[:1]).where(inside))
+    return kinks.tally()
+
+
+def _search(form: Form, sample: Sample) -> Summit:
+    """Bisects the stretches: a summit on the end of one says on which side the maximum lies."""
+    kinks = _kinks(sample)
+    starts, (low, high) = starts_of(form, sample), bounds_of(form, sample)
+    first, last = kinks.starts.copy(), kinks.starts + np.maximum(kinks.counts - 2, 0)
+    ends = kinks.starts + kinks.counts - 1
+    best = Summit.nowhere(len(sample), len(form.axes))
+    while len(groups := (first <= last).nonzero()[0]):
+        middle = (first + last + 1)[groups] // 2
+        high[groups, 1] = kinks.values[0, np.minimum(middle + 1, ends[groups])] - _INSIDE
+        low[groups, 1] = np.minimum(kinks.values[0, middle] + _INSIDE, high[groups, 1])
+        found = climb(form, sample.take(groups), starts[:, groups], low[groups], high[groups])
+        best.keep_better(groups, found)
+        edge = found.theta[:, 1]
+        first[groups] = np.where(edge <= low[groups, 1], first[groups], middle + 1)
+        last[groups] = np.where((edge >= high[groups, 1]) & (edge > low[groups, 1]), last[groups], middle - 1)
+    return best
+
+
+def _natural(centre: Floats, spread: Floats, rate: Floats, edge: Floats) -> tuple[Floats, Floats]:
+    # Rounding on the way back from logarithms must not lift x_min above the smallest value.
+    return 1 + rate / spread, np.exp(centre + spread * edge) * (1 - 1e-14)
+
+
+def _log_density(x: Floats, gamma: Floats, x_min: Floats) -> Floats:
+    """For gamma <= 1 there is no normalizing constant, and this is the log of an improper density."""
+    constant = np.log(np.where(gamma > 1, gamma - 1, 1.0) / x_min)
+    return np.where(x < x_min, -np.inf, constant - gamma * np.log(x / x_min))
+
+
+POWER_LAW = Family(
+    "power_law",
+    {"gamma": POSITIVE, "x_min": POSITIVE},
+    _log_density,
+    lambda x, gamma, x_min: np.where(gamma > 1, (1 - gamma) * np.log(np.maximum(x / x_min, 1)), 0.0),
+    Form(Terms.of(_density, _survival), (Axis(is_scale=True), Axis()), _starts, _natural, search=_search),
+)
