@@ -1,0 +1,59 @@
+"""Writing a table to the file that a user named."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from baserate.priors.errors import InputError
+
+# A spreadsheet runs a cell that starts with one of these as a formula, unless the whole cell is a number.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_NUMBER = r"^[+\-]?[0-9.,]+([eE][+\-]?[0-9]+)?$"
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    """As CSV or Parquet, by the file's ending. In a CSV, text that would run as a formula gets a leading apostrophe."""
+    kind = path.suffix.lower()
+    if kind not in (".csv", ".parquet"):
+        raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .parquet.")
+    with replacing(path) as draft:
+        if kind == ".parquet":
+            pq.write_table(table, draft)
+        else:
+            names = _as_text(pa.array(table.column_names)).to_pylist()
+            pyarrow.csv.write_csv(pa.table([_for_spreadsheets(column) for column in table.columns], names=names), draft)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` once it is whole."""
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if pa.types.is_nested(column.type):
+        cells = column.to_pylist(maps_as_pydicts="strict")
+        return pa.array(
+            [None if cell is None else json.dumps(cell, ensure_ascii=False, default=str) for cell in cells], pa.string()
+        )
+    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_dictionary(column.type)
+    return _as_text(column.cast(pa.string())) if is_text else column
+
+
+def _as_text(text: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
+    is_formula = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
+    return pc.if_else(is_formula, pc.utf8_replace_slice(text, 0, 0, "'"), text)

@@ -1,0 +1,118 @@
+"""The served model: the data's own hazard where many rows are at risk, and the fitted families' where few are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.curve import ATOM, Curve, cumulative
+from baserate.priors.families import get_family
+from baserate.priors.fitting import Fit
+from baserate.priors.observations import Observations
+from baserate.priors.risk import RiskTable
+
+_STRENGTH = 20.0
+"""The families count as this many rows at risk in every cell."""
+_TEMPER = 1.0
+_LEAST_WEIGHT = 0.01
+_MOST_DATA_KNOTS = 400
+_MOST_ROUNDS = 30
+_LAST_HAZARD = 1e12
+_POPULATION_ROWS = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    curve: Curve
+    variance: Floats
+    """The sampling variance of the cumulative hazard at each knot."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """What a group can borrow from all rows together."""
+
+    served: Curve
+    smooth: Curve
+    """The families alone. A group's likeness to the pool is judged on this, since `served` has a spike at each row."""
+
+
+def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Blend:
+    """In each cell, the chance of ending is (ended + k * the families' chance) / (at risk + k).
+
+    This is the posterior mean of a beta process centred on the families, so it is one proper distribution.
+    """
+    base = average(data, fits, pool)
+    if data.population:
+        data = replace(data, weight=data.weight * (_POPULATION_ROWS / data.n))
+    table = RiskTable(data, base.knots)
+    rises = expected = np.diff(base.hazard)
+    for _ in range(_MOST_ROUNDS):
+        ended, at_risk = table.counts(np.clip(rises, 1e-12, 3))
+        with np.errstate(divide="ignore"):
+            survivors = np.logaddexp(np.log(at_risk - ended), np.log(_STRENGTH) - expected)
+        before, rises = rises, np.maximum(np.log(at_risk + _STRENGTH) - survivors, 0)
+        if not table.has_wide_rows or np.abs(rises - before).max() < 1e-4:
+            break
+    informed = at_risk + min(_STRENGTH, data.n - data.n_censored + 1) / 4
+    return Blend(Curve(base.knots, cumulative(rises), base.endless), cumulative(rises / informed))
+
+
+def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Curve:
+    """The mixture of the families, and of the pool, each weighted by how well it is expected to predict."""
+    worked = [fit for fit in fits if not fit.failure]
+    knots = _knots(data)
+    scores = [_score(fit, data) - np.log(len(worked)) for fit in worked]
+    weights = _weights(np.array([*scores, pool.smooth.log_likelihood(data) if pool else -np.inf]))
+    parts = [(family_curve(fit, knots), weight) for fit, weight in zip(worked, weights, strict=False) if weight]
+    if pool and weights[-1]:
+        parts.append((Curve(knots, pool.served.hazard_at(knots), pool.served.endless), weights[-1]))
+    hazard = -np.logaddexp.reduce([np.log(weight) - curve.hazard for curve, weight in parts])
+    keep = slice(int(np.searchsorted(hazard, _LAST_HAZARD / 2)) + 1)
+    return Curve(knots[keep], np.maximum.accumulate(hazard[keep]) - hazard[0], any(curve.endless for curve, _ in parts))
+
+
+def family_curve(fit: Fit, knots: Floats) -> Curve:
+    with np.errstate(all="ignore"):
+        hazard = np.fmin(-get_family(fit.family).log_survival(knots, *fit.parameters.values()), _LAST_HAZARD)
+    return Curve(knots, hazard - hazard[0], endless="cure" in fit.parameters)
+
+
+def _score(fit: Fit, data: Observations) -> float:
+    """The log-likelihood less Akaike's penalty, corrected for small samples."""
+    if data.population:
+        return fit.log_likelihood * (_POPULATION_ROWS / data.n)
+    size, finished = len(fit.parameters), data.n - data.n_censored
+    return fit.log_likelihood - size - size * (size + 1) / max(finished - size - 1, 0.25)
+
+
+def _weights(scores: Floats) -> Floats:
+    weights = np.exp((scores - scores.max()) / _TEMPER)
+    # However slight its weight, the heaviest tail would rule far out.
+    weights[weights < _LEAST_WEIGHT] = 0
+    return weights / weights.sum()
+
+
+def _knots(data: Observations) -> Floats:
+    """The rows' own bounds, an even grid in log x across them, and ever wider cells on both sides."""
+    bounds = np.concatenate([data.lower, data.upper[~data.censored], data.entry])
+    bounds = bounds[bounds > 0]
+    low, high = (np.log(bounds.min()), np.log(bounds.max())) if len(bounds) else (0.0, 0.0)
+    step = max(high - low, 0.01) / 100
+    grid = np.concatenate(
+        [low - np.geomspace(step, 14, 40), np.arange(low + step / 2, high, step), high + np.geomspace(step, 30, 80)]
+    )
+    return np.union1d(np.exp(grid), _data_knots(data))
+
+
+def _data_knots(data: Observations) -> Floats:
+    """Both bounds of the intervals and a point mass at each heap. Of many, those at even shares of the weight."""
+    done = data.take(~data.censored & ((data.weight > 1) | (data.lower < data.upper)))
+    if len(done) > _MOST_DATA_KNOTS:
+        total = np.cumsum(done.weight)
+        done = done.take(np.searchsorted(total, np.linspace(0, total[-1], _MOST_DATA_KNOTS)))
+    knots = np.append(done.lower, np.where(done.lower == done.upper, done.upper * ATOM, done.upper))
+    return knots[knots > 0]

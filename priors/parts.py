@@ -1,0 +1,166 @@
+"""One group of a prior: its rows, its fits and the model that it serves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from baserate.priors.arrays import Bools, Floats
+from baserate.priors.blend import Blend, Pool, average, blend
+from baserate.priors.empirical import Empirical, estimate
+from baserate.priors.errors import InputError, unknown_name
+from baserate.priors.fitting import Fit, rank_groups
+from baserate.priors.forecast import GOTT, family_model
+from baserate.priors.groups import Groups
+from baserate.priors.model import Model, rise_of
+from baserate.priors.observations import Observations, amounts, concatenate
+from baserate.priors.plateau import PLATEAU_FAMILIES, cure_wins, levels_off
+from baserate.priors.uncertainty import rise_bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """`total`, `low`, `high` and `extrapolated` are arrays [t, quantile]."""
+
+    t: Floats
+    quantiles: Floats
+    total: Floats
+    low: Floats
+    """With `high`, a 95% confidence interval for the quantile; NaN where there is no sampling error."""
+    high: Floats
+    extrapolated: Bools
+
+    @classmethod
+    def of(cls, model: Model, t: ArrayLike, quantiles: ArrayLike, sampling: str) -> Forecast:
+        """From a model that is taken as true."""
+        total = model.predict(t, quantiles, sampling)
+        unknown = np.full_like(total, np.nan)
+        return cls(
+            amounts(t, "t"), amounts(quantiles, "quantile"), total, unknown, unknown, np.zeros(total.shape, bool)
+        )
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """One row for each t and quantile, under the names of the table `predictions`."""
+        return {
+            "t": np.repeat(self.t, len(self.quantiles)),
+            "quantile": np.tile(self.quantiles, len(self.t)),
+            "total": self.total.ravel(),
+            "remaining": (self.total - self.t[:, None]).ravel(),
+            "total_low": self.low.ravel(),
+            "total_high": self.high.ravel(),
+            "extrapolated": self.extrapolated.ravel(),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A part that was stated, not fitted to data, has one fit and neither observations nor a blend."""
+
+    observations: Observations | None
+    fits: tuple[Fit, ...]
+    """Best first, failures last."""
+    served: Blend | None
+
+    @property
+    def model_names(self) -> list[str]:
+        has_finished = self.observations is not None and not self.observations.censored.all()
+        return ["best", *["empirical"] * has_finished, *(fit.family for fit in self.fits if not fit.failure)]
+
+    @cached_property
+    def empirical(self) -> Empirical:
+        if self.observations is None:
+            raise InputError(
+                "This prior was not fitted to data, so it has no empirical distribution. Use the model best."
+            )
+        return estimate(self.observations)
+
+    @cached_property
+    def seen(self) -> tuple[float, float]:
+        """From the earliest entry to the longest finished total. Outside this, a forecast is an extrapolation."""
+        if self.observations is None:
+            return 0.0, np.inf
+        data = self.observations
+        return float(data.entry.min()), float(np.max(data.upper, where=~data.censored, initial=0))
+
+    def model(self, name: str = "best") -> Model:
+        """`best`, `empirical`, `gott` or a family."""
+        name = name.casefold().replace("-", "_")
+        if name == "best":
+            return self.served.curve if self.served else self.model(self.fits[0].family)
+        if name == "empirical":
+            return self.empirical.curve.continued_by(self.served.curve) if self.served else self.empirical.curve
+        if name == "gott":
+            return GOTT
+        fit = next((fit for fit in self.fits if fit.family == name), None)
+        if fit is None:
+            raise unknown_name("model", name, [*self.model_names, "gott"])
+        if fit.failure:
+            raise InputError(f"The family {name} could not be fitted: {fit.failure}. Use the model best.")
+        return family_model(fit.family, fit.parameters)
+
+    def forecast(self, t: ArrayLike, quantiles: ArrayLike, sampling: str, model: str = "best") -> Forecast:
+        chosen = self.model(model)
+        plain = Forecast.of(chosen, t, quantiles, sampling)
+        low, high = plain.low, plain.high
+        if self.served and self.observations and not self.observations.population and chosen is not GOTT:
+            rises = np.hstack(rise_bounds(self.served, plain.t, rise_of(quantiles), sampling))
+            low, high = np.hsplit(chosen.total(plain.t, rises, sampling), 2)
+        first, last = self.seen
+        beyond = (plain.t < first)[:, None] | (plain.total > last * (1 + 1e-9))
+        return Forecast(plain.t, plain.quantiles, plain.total, low, high, beyond)
+
+    def pool(self) -> Pool | None:
+        """What groups can borrow from this part. A population's groups are known in full, and borrow nothing."""
+        if not self.served or not self.observations or self.observations.population:
+            return None
+        return Pool(self.served.curve, average(self.observations, _servable(self.fits)))
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """How samples become parts."""
+
+    plateau: bool | None = None
+    """Whether some items never end. None lets each sample decide."""
+    families: Sequence[str] | None = None
+
+    def whole(self, data: Observations) -> Part:
+        (part,) = self.parts([data.tally()], [None])
+        if not part.served:
+            raise InputError(f"No prior can be built from these rows: {part.fits[0].failure}.")
+        return part
+
+    def parts(self, samples: Sequence[Observations], pools: Sequence[Pool | None]) -> list[Part]:
+        """All samples are fitted as one batch. One that no family fits, and that has no pool, serves nothing."""
+        return [
+            Part(sample, fits, blend(sample, _servable(fits), pool) if pool or not fits[0].failure else None)
+            for sample, fits, pool in zip(samples, self._rank(samples), pools, strict=True)
+        ]
+
+    def _rank(self, samples: Sequence[Observations]) -> list[tuple[Fit, ...]]:
+        rankings = _rank_each(samples, self.families)
+        level = [i for i, sample in enumerate(samples) if self.plateau or (self.plateau is None and levels_off(sample))]
+        for i, cured in zip(level, _rank_each([samples[i] for i in level], PLATEAU_FAMILIES), strict=True):
+            fits = {fit.family: fit for fit in (*rankings[i], *cured)}.values()
+            if self.plateau or cure_wins(list(fits)):
+                rankings[i] = tuple(
+                    sorted(fits, key=lambda fit: (bool(fit.failure), len(fit.parameters) - fit.log_likelihood))
+                )
+        return rankings
+
+
+def _rank_each(samples: Sequence[Observations], families: Sequence[str] | None) -> list[tuple[Fit, ...]]:
+    if not samples:
+        return []
+    codes = np.repeat(np.arange(len(samples)), [len(sample) for sample in samples])
+    groups = Groups(codes, tuple(range(len(samples))))
+    return [tuple(fits) for fits in rank_groups(concatenate(list(samples)), groups, families)]
+
+
+def _servable(fits: Sequence[Fit]) -> Sequence[Fit]:
+    """Cure fractions are ranked only where there is a plateau, and there they alone can carry the tail."""
+    return [fit for fit in fits if "cure" in fit.parameters and not fit.failure] or fits
