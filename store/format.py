@@ -52,6 +52,7 @@ class Manifest:
     created_at: str
     n: float = 0.0
     unreadable: int = 0
+    population: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     addresses: list[str] = field(default_factory=list)
     documents: list[dict[str, str]] = field(default_factory=list)

@@ -9,6 +9,13 @@ from baserate.store.format import DamagedError
 from baserate.store.store import Store
 
 
+def all_names(store: Store) -> list[str]:
+    """Finding no fault in a mistyped folder must not pass for a sound store."""
+    if names := store.names(unpublished=True):
+        return names
+    raise InputError(f"There are no priors in {store.location}. Check --store, or run `baserate refresh`.")
+
+
 def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     """A row for each version of NAME, or for NAME@VERSION alone, and one for each fault that is found."""
     name, at, _ = ref.partition("@")
@@ -27,7 +34,7 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
 
 
 def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[str]:
-    """Removes NAME@VERSION, or all of NAME but the current version, a held one and `keep` others. Returns the ids."""
+    """Removes NAME@VERSION, or all but `keep` versions of NAME, sparing the current and a held one. Returns the ids."""
     name, version = store.resolve(ref)
     with store.writing(name) as writer:
         held = writer.log.held()
@@ -37,7 +44,7 @@ def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[s
         # Versions that a rollback can reach are worth more than those which were held or rolled back.
         lineage = set(writer.log.lineage())
         others = sorted((v for v in store.versions(name) if v not in spared), key=lineage.__contains__)
-        doomed = [version] if "@" in ref else others[: max(len(others) - keep, 0)]
+        doomed = [version] if "@" in ref else others[: max(len(others) - max(keep - 1, 0), 0)]
         if writer.current in doomed:
             raise InputError(f"{name}@{version} is the current version, which is never pruned. Roll back first.")
         if not dry_run:

@@ -44,14 +44,21 @@ class Writer:
 
     def add(self, manifest: Manifest, tables: Mapping[str, pa.Table], raw: Mapping[str, bytes]) -> None:
         """Stores a version without making it current. One that is already there and whole stays as it is."""
+        if is_whole(self._store, self._name, manifest.version):
+            self.restore_raw(manifest.version, raw)
+            return
         for digest, content in raw.items():
             self._keep(f"raw/{digest}", content)
-        if is_whole(self._store, self._name, manifest.version):
-            return
         contents = {table: _parquet(rows) for table, rows in tables.items()}
         manifest = replace(manifest, tables={table: checksum(content) for table, content in contents.items()})
         files = {f"{table}.parquet": content for table, content in contents.items()}
         self._files.write_folder(f"{self._name}/{manifest.version}", files | {"manifest.json": encode(manifest)})
+
+    def restore_raw(self, version: str, raw: Mapping[str, bytes]) -> None:
+        """Repairs a stored version's snapshot with those of these documents that belong to it."""
+        for document in self._store.manifest_of(self._name, version).documents:
+            if document["sha256"] in raw:
+                self._keep(f"raw/{document['sha256']}", raw[document["sha256"]])
 
     def publish(self, version: str, detail: str = "") -> None:
         """Makes a stored version the current one."""
@@ -61,9 +68,6 @@ class Writer:
     def remember(self, fetch: Fetch, raw: Mapping[str, bytes]) -> None:
         """Keeps the latest documents, which may differ from any version's, for conditional GET and `--offline`."""
         in_versions = set(self._files.children(f"{self._name}/raw"))
-        with suppress(DamagedError):
-            if self.current:
-                in_versions |= {d["sha256"] for d in self._store.manifest_of(self._name, self.current).documents}
         for digest, content in raw.items():
             self._keep(f"{'raw' if digest in in_versions else 'fetched'}/{digest}", content)
         self._keep("fetched/index.json", encode(fetch))

@@ -1,0 +1,147 @@
+"""`baserate refresh` and `baserate serve`."""
+
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from baserate.flows.cli.options import catalog_option, json_option, store_option
+from baserate.flows.cli.output import note, print_rows, say
+from baserate.priors.errors import InputError
+
+if TYPE_CHECKING:
+    from baserate.flows.steps import Outcome
+
+_QUIET_SECONDS = 2.0
+
+_SHARED_OPTIONS = (
+    click.argument("names", nargs=-1),
+    store_option,
+    catalog_option,
+    click.option("--offline", is_flag=True, help="Use no network: the last snapshot, else the packaged baseline."),
+    click.option("--mirror", metavar="DIR|URL", help="Read https://host/path from MIRROR/host/path."),
+    click.option("--dask", metavar="ADDRESS", help="Parse and fit on the Dask cluster with this scheduler."),
+    click.option(
+        "--report", type=click.Path(dir_okay=False, path_type=Path), help="Afterwards write the HTML report here."
+    ),
+)
+
+
+def _shared_options(command: Any) -> Any:
+    for option in reversed(_SHARED_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_shared_options
+@click.option("--accept", is_flag=True, help="Publish even what the gate would hold, or what was rolled back.")
+@click.option("--direct", is_flag=True, help="Run the same steps with no Prefect server and no run record.")
+@json_option
+def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json: bool, **options: Any) -> None:
+    """Fetch, fit and publish all sources, or the named ones.
+
+    NAME@VERSION rebuilds that version from its raw snapshot instead. The exit status is 1 if anything failed or was
+    held; the last good version then stays.
+
+    \b
+    Example:
+      baserate refresh --offline
+      baserate refresh tickets --direct
+    """
+    from baserate.flows.steps.plan import plan_refresh
+    from baserate.flows.steps.runner import Runner
+
+    if direct and dask:
+        raise InputError("--dask works through Prefect. Leave out --direct.")
+    parameters = _parameters(**options)
+    plan = plan_refresh(**parameters)
+    if direct:
+        progress = _Progress()
+        outcomes = plan.run(lambda name: Runner(name, progress))
+    else:
+        from baserate.flows.orchestration.runtime import prefect_session
+
+        with prefect_session(note):
+            from baserate.flows.orchestration.refresh import run_refresh
+
+            outcomes = run_refresh(parameters | {"dask": dask}, _Progress())
+    _summarise(outcomes, plan.store.location, as_json)
+    if report:
+        from baserate.flows.report.page import write_report
+
+        write_report(plan.store, report)
+        note(f"The report is in {report}")
+    sys.exit(0 if all(outcome.ok for outcome in outcomes) else 1)
+
+
+@click.command()
+@_shared_options
+@click.option("--cron", metavar="EXPR", help="When to refresh, as five cron fields.")
+@click.option("--timezone", metavar="ZONE", default="UTC", show_default=True, help="The time zone of --cron.")
+@click.option("--every", metavar="TIME", help="How often to refresh, such as 30m or 6h. Default: 24h.")
+@click.option("--port", type=click.IntRange(1, 65535), default=4200, show_default=True, help="The UI's port.")
+def serve_command(
+    dask: str | None, report: Path | None, cron: str | None, timezone: str, every: str | None, port: int, **options: Any
+) -> None:
+    """Refresh on a schedule, with Prefect's UI, until stopped.
+
+    It starts a Prefect server on 127.0.0.1 that needs a generated secret, or uses the one at PREFECT_API_URL.
+
+    \b
+    Example:
+      baserate serve --every 6h
+      baserate serve --cron "0 3 * * *" --report priors.html
+    """
+    from baserate.flows.orchestration.serving import make_schedule, serve
+    from baserate.flows.steps.plan import plan_refresh
+
+    schedule = make_schedule(cron, every, timezone)
+    parameters = _parameters(**options)
+    plan_refresh(**parameters)
+    serve(parameters | {"dask": dask, "report": report and str(report.absolute())}, schedule, port, note)
+
+
+def _parameters(
+    names: tuple[str, ...], location: str | None, catalog: Path | None, mirror: str | None, **flags: bool
+) -> dict[str, Any]:
+    """The flow's parameters, which mean the same from any working folder."""
+    from baserate.sources.addresses import is_local, local_path
+    from baserate.store import Store
+
+    return {
+        "names": list(names),
+        "store": Store(location).location,
+        "catalog": catalog and str(catalog.absolute()),
+        "mirror": str(local_path(mirror).absolute()) if mirror and is_local(mirror) else mirror,
+        **flags,
+    }
+
+
+class _Progress:
+    """Says what is being done whenever nothing has been said for a while."""
+
+    def __init__(self) -> None:
+        self._said_at = time.monotonic()
+        self._lock = threading.Lock()
+
+    def __call__(self, name: str, doing: str) -> None:
+        with self._lock:
+            if time.monotonic() - self._said_at > _QUIET_SECONDS:
+                self._said_at = time.monotonic()
+                note(f"{name}: {doing}")
+
+
+def _summarise(outcomes: list["Outcome"], location: str, as_json: bool) -> None:
+    from baserate.flows.steps.outcome import tally
+
+    print_rows([outcome.row() for outcome in outcomes], as_json, ["name", "status", "version", "origin", "n"])
+    tell = note if as_json else say
+    tell("")
+    for outcome in outcomes:
+        if outcome.detail:
+            tell(f"{outcome.name}: {outcome.detail}")
+    tell(f"{tally(outcomes)}. The store is {location}")

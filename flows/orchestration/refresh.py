@@ -1,0 +1,128 @@
+"""The refresh flow: for each source fetch, parse, fit, predict, check, publish; then a summary."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
+
+from baserate.flows.cli.output import note, readable
+from baserate.flows.orchestration.cluster import dask_cluster
+from baserate.flows.orchestration.runs import skip_missed_runs
+from baserate.flows.orchestration.tasks import TaskSteps
+from baserate.flows.steps.outcome import COLUMNS, Outcome, explained, tally
+from baserate.flows.steps.plan import plan_refresh
+from baserate.sources.addresses import redact
+from baserate.store.format import now
+
+_PRIVATE_MIRROR = "BASERATE_PRIVATE_MIRROR"
+
+
+@flow(name="baserate-refresh", persist_result=False)
+def refresh(
+    names: list[str] | None = None,
+    store: str | None = None,
+    catalog: str | None = None,
+    mirror: str | None = None,
+    offline: bool = False,
+    accept: bool = False,
+    dask: str | None = None,
+    report: str | None = None,
+) -> State:
+    """Fetches, fits and publishes all sources or the named ones. The run fails if any of them failed or was held."""
+    return _refresh(
+        dask, report, names=names, store=store, catalog=catalog, mirror=mirror, offline=offline, accept=accept
+    )
+
+
+@dataclass
+class _Caller:
+    """What a command in this process wants from the flow, which its recorded parameters and state cannot carry."""
+
+    progress: Callable[[str, str], None] | None = None
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
+
+
+def run_refresh(parameters: dict[str, Any], progress: Callable[[str, str], None] | None = None) -> list[Outcome]:
+    """Runs the flow in this process."""
+    caller = _Caller(progress)
+    token = _caller.set(caller)
+    try:
+        state = refresh(**recordable(parameters), return_state=True)
+    finally:
+        _caller.reset(token)
+    if not caller.outcomes:
+        state.result()
+    return caller.outcomes
+
+
+def recordable(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Prefect records a flow's parameters, so a mirror's credentials go by the environment instead."""
+    mirror = parameters.get("mirror")
+    if not mirror or redact(mirror) == mirror:
+        return parameters
+    os.environ[_PRIVATE_MIRROR] = mirror
+    return parameters | {"mirror": redact(mirror)}
+
+
+def _refresh(dask: str | None, report: str | None, mirror: str | None, **options: Any) -> State:
+    caller = _caller.get()
+    private = os.environ.get(_PRIVATE_MIRROR, "")
+    try:
+        skip_missed_runs()
+        plan = plan_refresh(mirror=private if private and redact(private) == mirror else mirror, **options)
+        with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
+            progress = caller.progress if caller else None
+            outcomes = plan.run(lambda name: TaskSteps(name, progress, cluster, workers), remote=bool(dask))
+        _record(outcomes, plan.store.location)
+        if caller:
+            caller.outcomes = outcomes
+        else:
+            note(f"{now()} {tally(outcomes)}")
+            for outcome in outcomes:
+                if outcome.status != "unchanged":
+                    note(f"  {_line(outcome)}")
+        if report:
+            from baserate.flows.report.page import write_report
+
+            write_report(plan.store, Path(report))
+    except Exception as error:
+        if not caller:
+            note(f"{now()} The refresh failed: {explained(error)}")
+        raise explained(error) from None
+    if bad := [f"{outcome.name} {outcome.status}" for outcome in outcomes if not outcome.ok]:
+        return Failed(message=f"{', '.join(bad)}. The summary artifact says why.")
+    return Completed(message=tally(outcomes))
+
+
+def _record(outcomes: list[Outcome], location: str) -> None:
+    logger = get_run_logger()
+    for outcome in outcomes:
+        (logger.info if outcome.ok else logger.error)("%s", _line(outcome))
+    rows = [COLUMNS, ["---"] * len(COLUMNS), *([_cell(o.row()[column]) for column in COLUMNS] for o in outcomes)]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    create_markdown_artifact(
+        f"{tally(outcomes)}. The store is {_cell(location)}\n\n{table}",
+        key="baserate-refresh-summary",
+        description="What this refresh did to each prior.",
+    )
+
+
+def _line(outcome: Outcome) -> str:
+    return f"{outcome.name} {outcome.status} {outcome.version} {outcome.detail}".strip()
+
+
+def _cell(value: object) -> str:
+    """A failure's message may quote a fetched page, which must not become Markdown."""
+    return re.sub(r"[\\`*\[\]<>|&~!]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", " ".join(readable(value).split()))

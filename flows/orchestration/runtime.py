@@ -1,0 +1,76 @@
+"""Somewhere for a flow to record its run."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import httpx
+from prefect.client.orchestration import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, get_current_settings, temporary_settings
+
+from baserate.flows.orchestration.server import Server, find_served, temporary_server
+from baserate.priors.errors import BaserateError
+from baserate.sources.addresses import redact
+
+_DRAIN_SECONDS = 15
+
+
+@contextmanager
+def prefect_session(tell: Callable[[str], None] = lambda text: None) -> Iterator[None]:
+    """Uses the server at PREFECT_API_URL, else that of `baserate serve`, else one of its own for this block."""
+    with ExitStack() as stack:
+        stack.enter_context(exit_on_sigterm())
+        server = None
+        if not get_current_settings().api.url:
+            if server := find_served():
+                tell(f"Recording this run at {server.url}")
+            else:
+                tell("Starting a temporary Prefect server, which takes some seconds.")
+                server = stack.enter_context(temporary_server())
+        stack.enter_context(connected_to(server))
+        yield
+
+
+@contextmanager
+def connected_to(server: Server | None) -> Iterator[None]:
+    """Points Prefect's client at the server, or leaves it at the user's own, and sends all records before leaving."""
+    updates = {PREFECT_API_URL: f"{server.url}/api", PREFECT_API_AUTH_STRING: server.secret} if server else {}
+    with temporary_settings(updates):
+        if server is None or server.process is None:
+            _check_connection()
+        try:
+            yield
+        finally:
+            EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
+            APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+
+
+@contextmanager
+def exit_on_sigterm() -> Iterator[None]:
+    """Lets `finally` blocks run."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _check_connection() -> None:
+    where = f"Prefect's server at {redact(str(get_current_settings().api.url))}"
+    try:
+        with get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except httpx.HTTPStatusError as error:
+        raise BaserateError(
+            f"{where} answered {error.response.status_code}. Check PREFECT_API_URL, which ends in /api, "
+            "and PREFECT_API_AUTH_STRING or PREFECT_API_KEY."
+        ) from None
+    except (httpx.HTTPError, httpx.InvalidURL, RuntimeError, ValueError):
+        raise BaserateError(f"{where} does not answer. Start it, or unset PREFECT_API_URL.") from None

@@ -1,0 +1,71 @@
+"""The first steps: a source's documents, and what they hold."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from baserate.priors import InputError
+from baserate.sources import fetching
+from baserate.sources.source import Document, Parsed, Source, SourceError
+from baserate.store import DamagedError, Store
+from baserate.store.store import Snapshot
+
+
+@dataclass(frozen=True)
+class Fetched:
+    addresses: list[str]
+    documents: Sequence[Document] = ()
+    """Empty for the packaged baseline."""
+    fresh: bool = False
+    """Read from the source just now, not from the store."""
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> "Fetched":
+        return cls(snapshot.addresses, [Document(**document) for document in snapshot.documents])
+
+
+def public_addresses(source: Source) -> list[str]:
+    return [fetching.redact(address) for address in source.addresses]
+
+
+def is_on_this_machine(source: Source) -> bool:
+    return all(map(fetching.is_local, source.addresses))
+
+
+def fetch(store: Store, source: Source, mirror: str, progress: Callable[[int], None] | None) -> Fetched:
+    last = None if is_on_this_machine(source) else _last_snapshot(store, source)
+    documents = fetching.fetch(source, mirror=mirror, previous=last.documents if last else (), progress=progress)
+    return Fetched(public_addresses(source), documents, fresh=True)
+
+
+def fetch_offline(store: Store, source: Source) -> Fetched | None:
+    """The source's own files if it has any, else its last snapshot if there is one."""
+    if is_on_this_machine(source):
+        try:
+            # A mirror that holds nothing keeps a saved page's links off the network.
+            documents = fetching.fetch(source, mirror=os.devnull)
+            return Fetched(public_addresses(source), documents, fresh=True)
+        except InputError:
+            if not _last_snapshot(store, source):
+                raise
+    return _last_snapshot(store, source)
+
+
+def parse(source: Source, documents: Sequence[Document]) -> Parsed:
+    return source.parse(documents)
+
+
+def no_snapshot(source: Source) -> SourceError:
+    where = ", ".join(public_addresses(source))
+    return SourceError(f"The store has no whole snapshot of {where}. Refresh {source.name} without --offline.")
+
+
+def _last_snapshot(store: Store, source: Source) -> Fetched | None:
+    snapshot = store.last_fetch(source.name)
+    with suppress(DamagedError):
+        if snapshot is None and store.current(source.name):
+            snapshot = store.snapshot(source.name)
+    if snapshot and snapshot.documents and snapshot.addresses == public_addresses(source):
+        return Fetched.from_snapshot(snapshot)
+    return None

@@ -1,0 +1,103 @@
+"""The last step: what a candidate does to the store."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from baserate.flows import building
+from baserate.flows.steps import gate
+from baserate.flows.steps.candidate import Candidate
+from baserate.flows.steps.identity import digest, version_id
+from baserate.flows.steps.outcome import Outcome
+from baserate.priors import BaserateError, InputError, drift
+from baserate.priors.prior import Prior
+from baserate.store import DamagedError, Store
+from baserate.store.format import Fetch, Manifest, now
+from baserate.store.writer import Writer, is_whole
+
+
+def publish(store: Store, candidate: Candidate, verdict: gate.Verdict | None, accept: bool, fresh: bool) -> Outcome:
+    """Stores the candidate, and makes it current unless it is held or was rolled back."""
+    manifest = candidate.manifest
+    with store.writing(manifest.name) as writer:
+        if manifest.origin == "baseline" and has_own_data(store, manifest.name):
+            return outcome(store, manifest.name, "unchanged")
+        if candidate.tables is not None:
+            writer.add(manifest, candidate.tables, candidate.raw)
+        elif not is_whole(store, manifest.name, manifest.version):
+            raise BaserateError(f"{manifest.name}@{manifest.version} was removed during the refresh. Try again.")
+        else:
+            writer.restore_raw(manifest.version, candidate.raw)
+        status, detail = _settle(store, writer, candidate, verdict, accept)
+        if fresh:
+            writer.remember(Fetch(manifest.addresses, manifest.documents), candidate.raw)
+            if status != "held":
+                writer.record("checked", writer.current, detail)
+        elif status == "unchanged" and manifest.documents:
+            detail = "From the last snapshot: the source was not read."
+        return outcome(store, manifest.name, status, detail)
+
+
+def _settle(
+    store: Store, writer: Writer, candidate: Candidate, verdict: gate.Verdict | None, accept: bool
+) -> tuple[str, str]:
+    manifest = candidate.manifest
+    name, version = manifest.name, manifest.version
+    if version == writer.current:
+        if candidate.tables is not None and verdict is None:
+            writer.record("rebuilt", version, "Its files were damaged.")
+            return "rebuilt", "Its files were damaged."
+        return "unchanged", _unreadable_warning(store.manifest_of(name, version), manifest)
+    if not accept and manifest.inputs in writer.log.rejected():
+        return "kept", f"This data was rolled back. `baserate refresh {name} --accept` publishes it again."
+    if verdict is None or verdict.current != writer.current:
+        verdict = gate.check(store, candidate)  # Another writer has published since the check.
+    if verdict.objection and not accept:
+        writer.record("held", version, verdict.objection)
+        advice = f"See `baserate diff {name}`; if it is right, run `baserate refresh {name} --accept`."
+        return "held", f"Held {version}: {verdict.objection}. {advice}"
+    detail = f"Accepted although {verdict.objection}." if verdict.objection else ""
+    writer.publish(version, detail)
+    return "published", detail
+
+
+def _unreadable_warning(stored: Manifest, found: Manifest) -> str:
+    """New rows that all fail to parse leave the observations as they were, and must not pass in silence."""
+    check = drift.unreadable_check(stored.n, stored.unreadable, found.n, found.unreadable)
+    return "" if check.passed else f"Nothing new could be read: {check.note}."
+
+
+def has_own_data(store: Store, name: str) -> bool:
+    """Whether the current version is anything but the baseline. If it is too damaged to say, it may be."""
+    version = gate.current_version(store, name) or store.log(name).last_move()
+    try:
+        return bool(version) and store.manifest_of(name, version).origin != "baseline"
+    except DamagedError:
+        return bool(store.files.children(f"{name}/raw"))
+
+
+def outcome(store: Store, name: str, status: str, detail: str = "", version: str = "") -> Outcome:
+    """An outcome that describes `version`, by default the current one."""
+    with suppress(BaserateError, OSError):
+        manifest = store.manifest_of(name, version or store.resolve(name)[1])
+        path = f"{store.location}/{name}/{manifest.version}"
+        return Outcome(name, status, manifest.version, manifest.origin, manifest.n or None, detail, path)
+    return Outcome(name, status, detail=detail)
+
+
+def publish_prior(store: Store, name: str, prior: Prior) -> Outcome:
+    """Publishes a prior that has no source, such as one inferred from guesses. The gate does not apply."""
+    from baserate.sources.builtin import BUILTINS
+
+    if name in BUILTINS or (store.current(name) and store.manifest(name).addresses):
+        raise InputError(f"The prior {name!r} is built from a data set, and this would replace it. Use another name.")
+    provenance = replace(prior.provenance, name=name, version="", origin=prior.provenance.origin or "subjective")
+    unstamped = building.tables_of(replace(prior, provenance=replace(provenance, published_at="")))
+    inputs = digest({table: rows.to_pydict() for table, rows in unstamped.items()})
+    manifest = Manifest(name, version_id(inputs), inputs, provenance.origin, prior.unit, now())
+    provenance = replace(provenance, version=manifest.version, published_at=manifest.created_at)
+    with store.writing(name) as writer:
+        writer.add(manifest, building.tables_of(replace(prior, provenance=provenance)), {})
+        if writer.current == manifest.version:
+            return outcome(store, name, "unchanged")
+        writer.publish(manifest.version)
+        return outcome(store, name, "published")

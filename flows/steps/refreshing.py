@@ -1,0 +1,106 @@
+"""The refresh of one source, and the rebuilding of one version."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from baserate.flows.steps import gate
+from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
+from baserate.flows.steps.candidate import build, describe
+from baserate.flows.steps.outcome import Outcome, explained
+from baserate.flows.steps.publishing import has_own_data, outcome, publish
+from baserate.flows.steps.runner import Runner
+from baserate.priors import BaserateError, InputError
+from baserate.sources.baseline import load_baseline
+from baserate.sources.builtin import BUILTINS
+from baserate.sources.catalog import source_from_settings
+from baserate.sources.source import BlockedError, Parsed, Source
+from baserate.store import Store, check_name
+from baserate.store.writer import is_whole
+
+
+def refresh_source(
+    store: Store,
+    source: Source,
+    *,
+    offline: bool = False,
+    mirror: str = "",
+    accept: bool = False,
+    named: bool = True,
+    runner: Runner | None = None,
+) -> Outcome:
+    """Fetch, parse, fit, check, publish. A failure is not raised: it is logged, and is the outcome's `error`."""
+    steps = runner or Runner(source.name)
+    check_name(source.name)
+    try:
+        if not offline:
+            fetched = steps.run("fetch", fetch, store, source, mirror, lambda n: steps.tell(f"fetch, {n:,} read"))
+        elif found := steps.run("fetch", fetch_offline, store, source):
+            fetched = found
+        elif source.name in BUILTINS and not source.settings and not has_own_data(store, source.name):
+            fetched = Fetched(public_addresses(source))
+        else:
+            raise no_snapshot(source)
+        return _from_documents(store, source, fetched, accept, steps)
+    except Exception as error:
+        excused = isinstance(error, BlockedError) and source.often_blocked and not named
+        return _after_failure(store, source, explained(error), "blocked" if excused else "failed", steps)
+
+
+def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Outcome:
+    """Builds NAME@VERSION again from its own snapshot and settings, repairing its tables. The pointer stays."""
+    name, version = store.resolve(ref)
+    steps = runner or Runner(name)
+    try:
+        stored = store.manifest_of(name, version)
+        if not stored.addresses:
+            raise InputError(f"{name}@{version} was not built from a data set, so it has no snapshot.")
+        fetched = Fetched.from_snapshot(steps.run("fetch", store.snapshot, f"{name}@{version}"))
+        source = source_from_settings(name, stored.settings) if stored.settings else BUILTINS[name]
+        parsed = _parse(source, fetched, steps)
+        candidate = describe(source, fetched, parsed)
+        manifest, detail = candidate.manifest, "The snapshot gives the same version."
+        if manifest.version == version:
+            manifest = replace(manifest, created_at=stored.created_at)
+        else:
+            detail = (
+                f"This release builds {version} differently. Use it with `baserate rollback {name}@{manifest.version}`."
+            )
+        tables = build(steps, source, parsed, manifest)
+        with store.writing(name) as writer:
+            writer.add(manifest, tables, candidate.raw)
+            writer.record("rebuilt", manifest.version, detail)
+        return outcome(store, name, "rebuilt", detail, manifest.version)
+    except Exception as error:
+        return replace(outcome(store, name, "failed", str(explained(error))), error=explained(error))
+
+
+def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> Outcome:
+    parsed = _parse(source, fetched, steps)
+    candidate = describe(source, fetched, parsed)
+    version = candidate.manifest.version
+    is_current = version == gate.current_version(store, source.name)
+    if not is_whole(store, source.name, version):
+        candidate = replace(candidate, tables=build(steps, source, parsed, candidate.manifest))
+    verdict = None if is_current else steps.run("check", gate.check, store, candidate)
+    return steps.run("publish", publish, store, candidate, verdict, accept, fetched.fresh)
+
+
+def _parse(source: Source, fetched: Fetched, steps: Runner) -> Parsed:
+    if not fetched.documents:
+        return steps.run("baseline", load_baseline, source.name)
+    return steps.spread("parse", parse, [(source, fetched.documents)])[0]
+
+
+def _after_failure(store: Store, source: Source, error: BaserateError, status: str, steps: Runner) -> Outcome:
+    name, kept = source.name, ""
+    # What stopped the refresh, such as a full disk, may stop this too. The first cause is the one to report.
+    with suppress(BaserateError, OSError):
+        if gate.current_version(store, name):
+            kept = " Last version kept."
+        elif name in BUILTINS and not has_own_data(store, name):
+            builtin = BUILTINS[name]
+            _from_documents(store, builtin, Fetched(public_addresses(builtin)), False, steps)
+            kept = " The packaged baseline stands in."
+    with suppress(BaserateError, OSError), store.writing(name) as writer:
+        writer.record("failed", detail=str(error))
+    return replace(outcome(store, name, status, f"{error}{kept}"), error=error)
