@@ -1,0 +1,96 @@
+"""`baserate add` and `baserate remove`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from baserate.flows.cli.columns import table_options
+from baserate.flows.cli.options import catalog_option, json_option, sampling_option, store_option
+from baserate.flows.cli.output import note, print_rows, readable, say
+
+if TYPE_CHECKING:
+    from baserate.sources.source import Parsed
+
+
+@click.command()
+@click.argument("name")
+@click.argument("addresses", metavar="FILE|URL...", nargs=-1, required=True)
+@table_options
+@sampling_option
+@click.option("--plateau/--no-plateau", default=None, help="Whether some items never end. Default: as the data show.")
+@click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
+@click.option("--year", type=int, help="Which year of a life table. Default: the last.")
+@click.option("--one-page", is_flag=True, default=None, help="Do not follow a web page's link to the next.")
+@click.option("--token-env", metavar="VAR", help="The environment variable that holds a bearer token for the URL.")
+@click.option("--population", metavar="TEXT", help="Who or what was counted.")
+@click.option("--licence", metavar="TEXT", help="The data's licence.")
+@click.option("--citation", metavar="TEXT", help="Whom to credit.")
+@click.option("--mirror", metavar="DIR|URL", default="", help="Read https://host/path from MIRROR/host/path.")
+@store_option
+@catalog_option
+@json_option
+def add_command(
+    name: str,
+    addresses: tuple[str, ...],
+    mirror: str,
+    location: str | None,
+    catalog: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Build a prior from your own data, and keep it in later refreshes.
+
+    It reads CSV and other text tables, Excel, Parquet, JSON and HTML tables. Life tables and recipe pages need no
+    columns. Under a built-in's name, it points that built-in at another edition.
+
+    \b
+    Example:
+      baserate add tickets export.csv --start Created --end Resolved --by Type --where "Status != 'Cancelled'"
+      baserate add builds runs.json --value duration --event finished --unit minutes
+    """
+    from baserate.flows.adding import add_source
+    from baserate.flows.cli.refresh import _Progress
+    from baserate.store import Store
+
+    store = Store(location)
+    catalog = catalog or store.catalog_path
+    given = {key: value for key, value in options.items() if value not in (None, "")}
+    added = add_source(store, catalog, name, list(addresses), given, mirror, _Progress())
+    for reason, count in added.parsed.dropped.items():
+        note(f"Left out {count:,} {'row' if count == 1 else 'rows'}: {reason}.")
+    for line in filter(None, (*added.parsed.notes, *added.notes, added.outcome.detail)):
+        note(line)
+    if as_json:
+        print_rows([added.outcome.row()], as_json)
+    else:
+        say(f"Added {name}: {_summary(added.parsed)}. Version {added.outcome.version}, listed in {catalog}")
+
+
+@click.command()
+@click.argument("name")
+@store_option
+@catalog_option
+def remove_command(name: str, location: str | None, catalog: Path | None) -> None:
+    """Delete a prior with all its versions, and its entry in the catalogue.
+
+    Your own files are not touched. A built-in comes back, from its usual address, with the next refresh.
+
+    \b
+    Example:
+      baserate remove tickets
+    """
+    from baserate.flows.adding import remove_source
+    from baserate.store import Store
+
+    store = Store(location)
+    remove_source(store, catalog or store.catalog_path, name)
+    say(f"Removed {name}.")
+
+
+def _summary(parsed: "Parsed") -> str:
+    data = parsed.observations
+    parts = ["a whole population" if data.population else f"{readable(data.n)} items"]
+    parts += [f"{readable(data.n_censored)} still running"] if data.n_censored and not data.population else []
+    parts += [f"{len(parsed.groups.names):,} groups"] if parsed.groups else []
+    return ", ".join([*parts, f"in {parsed.unit}" if parsed.unit else "with no unit"])

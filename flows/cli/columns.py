@@ -1,0 +1,71 @@
+"""The options that say how to read a table, for every command that reads one."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def _choice(*choices: str) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+_COLUMNS: dict[str, dict[str, Any]] = {
+    "value": {"metavar": "COL", "help": "Totals: numbers, durations such as 1h 30m, or ranges."},
+    "lower": {"metavar": "COL", "help": "Lower bounds of the totals."},
+    "upper": {"metavar": "COL", "help": "Upper bounds; empty means still running."},
+    "start": {"metavar": "COL", "help": "Start times."},
+    "end": {"metavar": "COL", "help": "End times; empty means still running."},
+    "as_of": {"metavar": "TIME", "help": "When the file was exported. Default: its latest start or end."},
+    "event": {"metavar": "COL|EXPR", "help": "A flag or a condition; true means finished."},
+    "entry": {"metavar": "COL", "help": "The amount that a row had reached when it came under observation."},
+    "weight": {"metavar": "COL", "help": "How many items a row stands for."},
+    "by": {"metavar": "COL", "help": "Groups."},
+    "where": {"metavar": "EXPR", "help": "The rows to keep, like \"Status != 'Cancelled'\"."},
+    "resolution": {"type": float, "metavar": "R", "help": "The step that totals are rounded to; 0 means exact."},
+    "unit": {"metavar": "U", "help": "The unit of the totals, such as minutes or USD."},
+    "skip_bad": {"is_flag": True, "default": None, "help": "Go on however many rows are unreadable."},
+}
+_SPELLING: dict[str, dict[str, Any]] = {
+    "separator": {"metavar": "CHAR", "help": "Between cells: a character, tab or space."},
+    "decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
+    "dates": {"type": _choice("dmy", "mdy", "ymd", "excel", "unix", "numbers"), "help": "How dates are written."},
+    "timezone": {"metavar": "ZONE", "help": "Of the times that name none, like Europe/Berlin."},
+    "clock": {"type": _choice("h:m", "m:s"), "help": "What a duration such as 1:30 means."},
+    "table": {"metavar": "NAME|N|all", "help": "Which sheet, page table or JSON list."},
+}
+
+
+def _declare(command: Command, options: Mapping[str, Mapping[str, Any]]) -> Command:
+    for name, attributes in reversed(list(options.items())):
+        command = click.option(f"--{name.replace('_', '-')}", name, **attributes)(command)
+    return command
+
+
+def _gathered(command: Command, options: Mapping[str, Mapping[str, Any]], kind: str) -> Command:
+    @wraps(command)
+    def run(**arguments: Any) -> Any:
+        from baserate.sources.tables import options as records
+
+        given = {name: value for name in options if (value := arguments.pop(name)) is not None}
+        return command(**arguments, **{kind.lower(): getattr(records, kind)(**given)})
+
+    return _declare(run, options)
+
+
+def column_options(command: Command) -> Command:
+    """Hands the command `columns`, a `Columns`."""
+    return _gathered(command, _COLUMNS, "Columns")
+
+
+def spelling_options(command: Command) -> Command:
+    """Hands the command `spelling`, a `Spelling`."""
+    return _gathered(command, _SPELLING, "Spelling")
+
+
+def table_options(command: Command) -> Command:
+    """Both sets of options, each under its own name, and None where it was not given."""
+    return _declare(command, _COLUMNS | _SPELLING)

@@ -1,0 +1,91 @@
+"""From one entry of the catalogue to a source."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from datetime import date
+from functools import partial
+from typing import Any
+
+from baserate.priors.errors import InputError, unknown_name
+from baserate.sources.addresses import redact
+from baserate.sources.builtin import BUILTINS
+from baserate.sources.html_pages import follow_next_pages
+from baserate.sources.life_tables import parse_life_table
+from baserate.sources.recipes import collect_recipes, parse_recipes
+from baserate.sources.source import Document, Parsed, Source, get_each
+from baserate.sources.tables import Columns, Spelling, parse_table
+from baserate.sources.tables.settings import options_for, options_in
+from baserate.sources.units import unit_name
+
+Settings = Mapping[str, Any]
+
+DESCRIPTIONS = ("population", "licence", "citation")
+_SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "scraped", "token_env")
+_TABLE_KEYS = (*(option.name for kind in (Columns, Spelling) for option in fields(kind)), "as_of_sha256", "one_page")
+_KEYS_OF_READER = {"table": _TABLE_KEYS, "life-table": ("year", "unit"), "recipes": ("unit",)}
+_UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
+_TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "skip_bad", "one_page"), (bool,))
+_TYPES |= {"resolution": (float, int), "year": (int,), "address": (str, list)}
+_EXAMPLE_OF_TYPE = {bool: "true or false", float: "a number", int: "a whole number", str: "text in quotes"}
+
+
+def source_from_settings(name: str, settings: Settings) -> Source:
+    """A source of the user's; or, under a built-in's name, that built-in with the given changes."""
+    settings = _checked(name, settings)
+    changes = {key: settings[key] for key in _SOURCE_KEYS if key in settings}
+    public = dict(settings)
+    if address := settings.get("address"):
+        changes["addresses"] = (address,) if isinstance(address, str) else tuple(address)
+        public["address"] = redact(address) if isinstance(address, str) else list(map(redact, address))
+    if name in BUILTINS:
+        builtin = BUILTINS[name]
+        # The built-in's date is that of the edition it names.
+        changes.setdefault("data_as_of", "" if address else builtin.data_as_of)
+        return replace(builtin, **changes, settings=public)
+    reader = settings.get("reader", "table")
+    if reader == "table":
+        options_in(settings)
+        parse, collect = partial(_parse_table, public), get_each if settings.get("one_page") else follow_next_pages
+    elif reader == "life-table":
+        parse, collect = partial(parse_life_table, year=settings.get("year")), get_each
+    else:
+        parse, collect = partial(parse_recipes), collect_recipes
+    defaults = {"plateau": None if reader == "table" else False, "scraped": reader == "recipes"}
+    unit = _UNIT_OF_READER.get(reader) or unit_name(settings.get("unit", ""))
+    return Source(name, unit, parse=parse, collect=collect, settings=public, **defaults | changes)
+
+
+def _parse_table(settings: Settings, documents: Sequence[Document]) -> Parsed:
+    columns, spelling, notes = options_for(settings, documents)
+    parsed = parse_table(documents, columns, spelling)
+    return replace(parsed, notes=(*notes, *parsed.notes))
+
+
+def _checked(name: str, settings: Settings) -> dict[str, Any]:
+    checked = {key.replace("-", "_"): _typed(key.replace("-", "_"), value) for key, value in settings.items()}
+    reader = checked.get("reader", "table")
+    if reader not in _KEYS_OF_READER:
+        raise unknown_name("reader", reader, _KEYS_OF_READER)
+    known = ["address", *_SOURCE_KEYS, *(() if name in BUILTINS else ("reader", *_KEYS_OF_READER[reader]))]
+    for key in checked.keys() - known:
+        if name in BUILTINS and key in (*_TABLE_KEYS, "reader", "year"):
+            raise InputError(f"{name} is a built-in data set, which takes no {key!r}. Give your own another name.")
+        raise unknown_name(f"{reader} setting", key, known)
+    if name not in BUILTINS and not checked.get("address"):
+        raise InputError('There is no address. Give a file, glob or URL, like address = "export.csv".')
+    if checked.get("sampling", "survival") not in ("survival", "uniform"):
+        raise unknown_name("sampling rule", checked["sampling"], ("survival", "uniform"))
+    if (unit := _UNIT_OF_READER.get(reader)) and unit_name(checked.get("unit", unit)) != unit:
+        raise InputError(f"The {reader} reader gives {unit}, not {checked['unit']}. Leave the unit out.")
+    if not checked.get("token_env", "NAME").isidentifier():
+        raise InputError("token_env takes the name of an environment variable, never the token itself.")
+    return checked
+
+
+def _typed(key: str, value: Any) -> Any:
+    types = _TYPES.get(key, (str,))
+    if types == (str,) and (isinstance(value, date) or type(value) is int):
+        return str(value)
+    if type(value) not in types or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
+        raise InputError(f"{key} must be {_EXAMPLE_OF_TYPE[types[0]]}.")
+    return value

@@ -1,0 +1,90 @@
+"""Reading the catalogue, and changing one entry while keeping the user's comments and order."""
+
+import glob
+import os
+import re
+import shutil
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from baserate.priors.errors import InputError
+from baserate.sources.addresses import is_local
+from baserate.sources.builtin import BUILTINS
+from baserate.sources.catalog.entries import Settings, source_from_settings
+from baserate.sources.source import Source
+from baserate.sources.text import decode
+
+_HEADING = "# Your sources, one table each. After an edit, run `baserate refresh NAME`.\n"
+
+
+def load_sources(catalog_path: Path) -> dict[str, Source]:
+    """The built-ins, then the user's sources. A catalogue that does not exist is empty."""
+    sources = dict(BUILTINS)
+    for name, entry in read_entries(catalog_path).items():
+        try:
+            if not isinstance(entry, dict):
+                raise InputError("Each setting belongs under the name of a source, such as [tickets].")
+            if "address" in entry:
+                entry["address"] = anchored(entry["address"], Path(catalog_path).absolute().parent)
+            sources[name] = source_from_settings(name, entry)
+        except InputError as error:
+            raise InputError(f"{catalog_path}, [{name}]: {error}") from None
+    return sources
+
+
+def read_entries(catalog_path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(_text(Path(catalog_path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"The catalogue {catalog_path} is not valid TOML: {error}. Correct that line.") from None
+
+
+def anchored(address: Any, folder: Path) -> Any:
+    """Relative paths made absolute, so that they mean the same from any working folder."""
+    if isinstance(address, list):
+        return [anchored(item, folder) for item in address]
+    if not isinstance(address, str) or not address or not is_local(address) or re.match(r"~|\$\{|file:", address):
+        return address
+    is_pattern = glob.has_magic(address) and not (folder / address).exists()
+    return os.path.normpath(Path(glob.escape(str(folder)) if is_pattern else folder, address))
+
+
+def write_entry(catalog_path: Path, name: str, settings: Settings) -> None:
+    with _editing(catalog_path) as document:
+        entry = document.setdefault(name, {})
+        for key in set(entry) - set(settings):
+            del entry[key]
+        entry.update({key: value for key, value in settings.items() if entry.get(key) != value})
+
+
+def remove_entry(catalog_path: Path, name: str) -> None:
+    with _editing(catalog_path) as document:
+        document.pop(name, None)
+
+
+def _text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes()) if path.exists() else ""
+    except OSError as error:
+        raise InputError(f"Cannot read the catalogue {path}: {error.strerror}. Check --catalog.") from None
+
+
+@contextmanager
+def _editing(catalog_path: Path) -> Iterator[Any]:
+    import tomlkit
+    from filelock import FileLock
+
+    path = catalog_path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        read_entries(path)
+        document = tomlkit.parse(_text(path) or _HEADING)
+        yield document
+        draft = path.with_name(f".{path.name}.draft")
+        draft.write_bytes(tomlkit.dumps(document).encode())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)

@@ -1,0 +1,150 @@
+"""Text with a separator, or with columns set apart by spaces."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from baserate.priors.errors import InputError
+from baserate.sources.tables.grids import HEADER_WITHIN, Header, data_rows, find_header, missing_column, table_of_rows
+from baserate.sources.tables.options import Spelling
+from baserate.sources.tables.table import Table, unique_names
+
+_ONE_COLUMN, _SPACES, _WIDE_SPACES = "\x1f", " ", "  "
+_NAMED = {"tab": ["\t"], "\\t": ["\t"], "space": [_SPACES, _WIDE_SPACES], " ": [_SPACES, _WIDE_SPACES]}
+_SEPARATORS = ["\t", ";", ",", "|"]
+_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
+_HEAD_CHARACTERS = 2_000_000
+
+Record = tuple[int, int, list[str]]
+"""The first line, the last line and the cells."""
+
+csv.field_size_limit(2**31 - 1)
+
+
+def read_delimited(address: str, text: str, needs: Sequence[str], spelling: Spelling) -> Table:
+    if "\r" in text or "\0" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    separator, header, header_ends = _layout(address, text[:_HEAD_CHARACTERS], needs, spelling.separator)
+    body = "".join(text.split("\n", header_ends)[header_ends:])
+    spelling = replace(spelling, separator=separator[0])
+    is_spaced = separator[0] == " " or f'{separator} "' in body
+    if not is_spaced and (data := _one_row_a_line(body, separator, header)) is not None:
+        none = np.zeros(len(data), dtype=bool)
+        return data_rows(
+            Table(address, data, spelling, lambda row: f"{address}, line {header_ends + row + 1}", none), header
+        )
+    records = [record for record in _records(body, separator) if not _is_comment(record[2], header)]
+    if separator[0] == " ":
+        _refuse_gaps(address, records, header, header_ends)
+    else:
+        _refuse_open_quotes(address, body, separator, records, header_ends)
+    lines = [header_ends + first for first, _, _ in records]
+    rows = [cells for _, _, cells in records]
+    return table_of_rows(address, header, rows, spelling, lambda row: f"{address}, line {lines[row]}")
+
+
+def _layout(address: str, head: str, needs: Sequence[str], given: str) -> tuple[str, Header, int]:
+    """The separator that gives a header with the needed names, that header, and the line on which it ends."""
+    seen: list[list[str]] = []
+    stages = [_NAMED.get(given, [given])] if given else [_SEPARATORS, [_ONE_COLUMN], [_SPACES, _WIDE_SPACES]]
+    if not given and all(need.isdigit() for need in needs):
+        stages = _stages_without_names(head, needs)
+    for separators in stages:
+        found = []
+        for separator in separators:
+            records = list(islice(_records(head, separator), HEADER_WITHIN))
+            rows = [cells for _, _, cells in records]
+            seen += rows[:20] if separator[0] != " " or not any(mark in head for mark in _SEPARATORS) else []
+            header = find_header(rows, needs)
+            if header and (len(header.names) > 1 or given or separator == _ONE_COLUMN):
+                below = [row for row in rows[header.first_row :] if row]
+                fitting = sum(len(row) == len(header.names) for row in below) / max(len(below), 1)
+                ends = records[header.first_row - 1][1] if header.first_row else 0
+                found.append(((round(fitting, 1), header.width), (separator, header, ends)))
+        if found:
+            return max(found, key=lambda entry: entry[0])[1]
+    raise missing_column(address, seen, needs)
+
+
+def _stages_without_names(head: str, needs: Sequence[str]) -> list[list[str]]:
+    """With no names to go by, the data lines must show whether there is more than one column."""
+    lines = [
+        line.strip() for line in head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if re.match(r'\s*"?[-+.\d]', line)
+    ]
+    has_header_comma = any("," in line for line in head.lstrip().split("\n", 1)[:1] if line.strip() not in lines)
+    if (
+        lines
+        and all(re.fullmatch(r'"?[-+\d.]*,?[-+\d.eE]*"?', line) for line in lines)
+        and not has_header_comma
+        and set(needs) <= {"1"}
+    ):
+        return [[_ONE_COLUMN]]
+    spaced = lines and all(re.fullmatch(r"[-+\d.eE]+(\s+[-+\d.eENA]+)+", line) for line in lines)
+    return [_SEPARATORS, [_SPACES] if spaced else [], [_ONE_COLUMN]]
+
+
+def _records(text: str, separator: str) -> Iterator[Record]:
+    if separator[0] == " ":
+        for number, line in enumerate(io.StringIO(text), 1):
+            words = (
+                [quoted.replace('""', '"') or bare for quoted, bare in _WORD.findall(line)]
+                if '"' in line
+                else line.split()
+            )
+            yield number, number, words if separator == _SPACES else re.split(r"\s{2,}|\t", line.strip())
+        return
+    reader, last = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True), 0
+    for cells in reader:
+        yield last + 1, reader.line_num, cells
+        last = reader.line_num
+
+
+def _one_row_a_line(body: str, separator: str, header: Header) -> pa.Table | None:
+    """Arrow's quick reader, where every line is one whole row."""
+    names, content = unique_names(header.names), body.rstrip("\n").encode()
+    if not separator.isascii() or not header.names[-1]:
+        return None
+    try:
+        data = pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    return data if len(data) == content.count(b"\n") + 1 else None
+
+
+def _is_comment(cells: list[str], header: Header) -> bool:
+    return 0 < len(cells) < len(header.names) and cells[0].startswith("# ")
+
+
+def _refuse_open_quotes(address: str, body: str, separator: str, records: list[Record], offset: int) -> None:
+    """A stray quote would swallow the lines below it."""
+    lines = io.StringIO(body).readlines()
+    for first, last, _ in records:
+        try:
+            if last > first:
+                list(csv.reader(lines[first - 1 : last], delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error:
+            raise InputError(
+                f"{address}, line {offset + first}: a quote is opened and not closed. Close it, or remove it."
+            ) from None
+
+
+def _refuse_gaps(address: str, records: list[Record], header: Header, offset: int) -> None:
+    """Spaces cannot show which of a row's cells is the empty one."""
+    for line, _, cells in records:
+        if 0 < len(cells) < header.width and any(re.match(r"\d", cell) for cell in cells) and cells[0][0] != "(":
+            raise InputError(
+                f"{address}, line {offset + line} has {len(cells)} cells for {header.width} columns, and spaces do not "
+                "show which is empty. Write NA there, or save the table as CSV."
+            )

@@ -1,0 +1,157 @@
+"""From rows of cells to a table: find the header, and leave out the rows that are not data."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from baserate.priors.errors import InputError, unknown_name
+from baserate.sources.tables.cells import Cells, fold, matches
+from baserate.sources.tables.options import Spelling
+from baserate.sources.tables.table import Table, name_key, unique_names
+
+HEADER_WITHIN = 200
+
+Row = Sequence[Any]
+
+_DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?\))$"
+_SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
+    r"|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
+)
+
+
+class Header(NamedTuple):
+    names: list[str]
+    first_row: int
+    """Of the data."""
+
+    @property
+    def width(self) -> int:
+        return sum(1 for name in self.names if name)
+
+
+def as_text(cell: Any) -> str:
+    """A typed cell of a workbook or of JSON, spelled so that it is read back as the same thing."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, timedelta):
+        return f"{cell.total_seconds():.3f}0s"
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False)
+    return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
+    """The widest row near the top that has every needed name. A table of bare numbers has columns 1, 2, ..."""
+    texts = [[as_text(cell).strip() for cell in row] for row in rows[:HEADER_WITHIN]]
+    headers = [Header(row, number + 1) for number, row in enumerate(texts) if any(row) and row[0][:3] != "```"]
+    if not headers:
+        return None
+    usual_width = Counter(header.width for header in headers).most_common(1)[0][0]
+    top = next((row for row in headers if row.width >= usual_width and row.names[0][:1] != "#"), headers[0])
+    positions = [str(number) for number in range(1, len(top.names) + 1)]
+    if set(needs) <= set(positions) and all(_is_number(cell) for cell in top.names if cell):
+        return Header(positions, top.first_row - 1)
+    if not needs:
+        return _last_title(headers, top)
+    wanted = set(map(name_key, needs))
+    having = [header for header in headers if wanted <= set(map(name_key, header.names))]
+    return max(having, key=lambda header: header.width, default=None)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.match(r"[-+$€£]?\.?\d", text))
+
+
+def _last_title(headers: list[Header], top: Header) -> Header:
+    """Above a single column, a title is as wide as the header; the header is the last line before the numbers."""
+    if top.width > 1:
+        return top
+    first_number = next((index for index, header in enumerate(headers) if _is_number(header.names[0])), 1)
+    return headers[max(first_number - 1, 0)]
+
+
+def missing_column(address: str, rows: Sequence[Row], needs: Sequence[str]) -> InputError:
+    """Names a column that the row most like a header lacks."""
+    texts = [[as_text(cell).strip()[:80] for cell in row if as_text(cell).strip()] for row in rows]
+
+    def likeness(names: list[str]) -> tuple[int, int]:
+        words = [name_key(name) for name in names if not _is_number(name)]
+        return sum(name_key(need) in words for need in needs), len(words)
+
+    names = max(texts, key=likeness, default=[])
+    if not names:
+        return InputError(f"{address} is empty. Export it again.")
+    need = next((need for need in needs if name_key(need) not in map(name_key, names)), needs[0])
+    return InputError(f"{address}: {unknown_name('column', need, names)}")
+
+
+def table_of_rows(
+    address: str, header: Header, rows: Sequence[Row], spelling: Spelling, locate: Callable[[int], str]
+) -> Table:
+    """`rows` are those below the header. Cells that a short row lacks are empty."""
+    width = max(number for number, name in enumerate(header.names, 1) if name)
+    overlong = np.array([len(row) > width and any(as_text(cell).strip() for cell in row[width:]) for row in rows], bool)
+    padded = (row if len(row) == width else [*row[:width], *[""] * (width - len(row))] for row in rows)
+    columns = [column_of(cells) for cells in zip(*padded, strict=True)] or [column_of([])] * width
+    data = pa.table(columns, names=unique_names(header.names[:width]))
+    return data_rows(Table(address, data, spelling, locate, overlong), header)
+
+
+def column_of(cells: Sequence[Any]) -> pa.Array:
+    """Numbers where every filled cell is one, else text."""
+    kinds = set(map(type, cells))
+    if kinds <= {str}:
+        try:
+            return pa.array(cells, pa.large_string())
+        except UnicodeEncodeError:  # JSON can hold half of an emoji that was cut in two.
+            return column_of([cell.encode(errors="replace").decode() for cell in cells])
+    if kinds <= {int, float, str, type(None)} and not any(isinstance(cell, str) and cell for cell in cells):
+        try:
+            return pa.array(
+                [None if cell == "" else cell for cell in cells], pa.float64() if float in kinds else pa.int64()
+            )
+        except (OverflowError, pa.ArrowInvalid):
+            pass
+    return column_of([as_text(cell) for cell in cells])
+
+
+def data_rows(table: Table, header: Header) -> Table:
+    """Without empty rows, ruled lines, repeats of the header and a closing row of totals."""
+    blank = repeated = np.arange(len(table))
+    for name, column in zip(header.names, table.data.columns, strict=False):
+        if len(blank):
+            blank = blank[matches(_text(column, blank), _DECORATION)]
+        if len(repeated) and name:
+            repeated = repeated[pc.equal(_text(column, repeated), name).to_numpy(zero_copy_only=False)]
+    keep = np.ones(len(table), dtype=bool)
+    keep[blank[~table.overlong[blank]]] = False
+    if not any(_is_number(name) for name in header.names):
+        keep[repeated] = False
+    totals = [row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row)]
+    keep[totals] = False
+    kept = table if keep.all() else table.take(np.flatnonzero(keep))
+    return replace(kept, dropped={"a row of totals": len(totals)} if totals else {})
+
+
+def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
+    return Cells("", (column if len(rows) == len(column) else column.take(rows)).combine_chunks(), str).text
+
+
+def _is_summary(table: Table, row: int) -> bool:
+    for column in table.data.columns:
+        if label := as_text(column[row].as_py()).strip():
+            if _SUMMARY.fullmatch(fold(label)):
+                # A label that other rows share is a category, such as Total beside Male and Female.
+                return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
+            if not _is_number(label):
+                return False
+    return False
