@@ -78,7 +78,7 @@ def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -
 def family_curve(fit: Fit, knots: Floats) -> Curve:
     with np.errstate(all="ignore"):
         hazard = np.fmin(-get_family(fit.family).log_survival(knots, *fit.parameters.values()), _LAST_HAZARD)
-    return Curve(knots, hazard - hazard[0], endless="cure" in fit.parameters)
+    return Curve(knots, hazard - hazard[0], endless=fit.parameters.get("cure", 0) > 0)
 
 
 def _score(fit: Fit, data: Observations) -> float:

@@ -56,6 +56,10 @@ class Model(ABC):
         before, after = np.split(self._level(np.concatenate([start, np.maximum(start, end)]), sampling), 2)
         return -np.expm1(np.minimum(before - after, 0)) + 0.0
 
+    def chance_never(self, t: ArrayLike) -> Floats:
+        """The probability that an item which has lasted t never ends."""
+        return 1 - self.chance_by(t, 1e300) if self.endless else np.zeros_like(amounts(t, "t"))
+
     def _check(self, sampling: str) -> None:
         if sampling not in SAMPLING_RULES:
             raise unknown_name("sampling rule", sampling, SAMPLING_RULES)

@@ -30,7 +30,7 @@ def levels_off(data: Observations) -> bool:
 
 
 def cure_wins(fits: Sequence[Fit]) -> bool:
-    """Whether a cure fraction beats every tail that ends. A mixture can pass a far component off as one, so it is left out."""
+    """Whether a cure fraction beats every tail that ends, but for a mixture, whose far component can mimic one."""
     aics = {fit.family: fit.aic for fit in fits if not fit.failure and fit.family != "lognormal_mixture"}
     cured = min((aic for family, aic in aics.items() if family in PLATEAU_FAMILIES), default=np.inf)
     ending = min((aic for family, aic in aics.items() if family not in PLATEAU_FAMILIES), default=np.inf)

@@ -1,0 +1,102 @@
+"""A forecast with what goes with it: the chance of a deadline, of never ending, and of having lasted this long."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.forecast import is_spec, parse_spec
+from baserate.priors.model import ImproperError, Model
+from baserate.priors.parts import Forecast
+from baserate.priors.prior import Prior, find_group
+from baserate.priors.provenance import Provenance
+
+if TYPE_CHECKING:
+    from baserate.store import Store
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything about a forecast but t. It is put to a stored prior, or to a model that was `stated` as a SPEC."""
+
+    name: str
+    prior: Prior | None
+    stated: Model | None
+    model: str
+    sampling: str
+    quantiles: Sequence[float]
+    store: Store | None = None
+
+    @classmethod
+    def of(
+        cls,
+        subject: str,
+        location: str | None,
+        groups: Sequence[str] | None,
+        model: str,
+        sampling: str | None,
+        quantiles: Sequence[float],
+    ) -> Question:
+        """`subject` is a SPEC, NAME or NAME@VERSION. Only the given `groups` are loaded; None means all."""
+        if is_spec(subject):
+            family = subject.partition("(")[0].strip().casefold()
+            return cls(subject, None, parse_spec(subject), family, sampling or "uniform", quantiles)
+        from baserate.store import Store
+
+        store = Store(location)
+        prior = store.load(subject, groups)
+        return cls(prior.provenance.name, prior, None, model.casefold(), sampling or prior.sampling, quantiles, store)
+
+    @property
+    def ref(self) -> str:
+        return f"{self.name}@{self.prior.provenance.version}" if self.prior else self.name
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The catalogue entry that the prior was built by; empty for a built-in as it ships."""
+        return self.store.manifest(self.ref).settings if self.store else {}
+
+    @property
+    def unit(self) -> str:
+        return self.prior.unit if self.prior else ""
+
+    def group_named(self, group: str) -> str:
+        return group and find_group(group, self.prior.parts if self.prior else ())
+
+    def distribution(self, group: str) -> Model:
+        model = self.prior.model(self.model, group) if self.prior else self.stated
+        assert model
+        return model
+
+    def answer(self, t: Floats, group: str = "", deadline: Floats | None = None) -> dict[str, np.ndarray]:
+        """The columns of `predictions` from t on, and the chances: a row for each t and quantile."""
+        model = self.distribution(group)
+        if self.prior:
+            forecast = self.prior.forecast(t, self.quantiles, self.sampling, self.model, group)
+        else:
+            forecast = Forecast.of(model, t, self.quantiles, self.sampling)
+        by_t = {"share_reaching_t": _share_reaching(model, t), "chance_never": model.chance_never(t)}
+        if deadline is not None:
+            by_t["by_time"] = np.broadcast_to(deadline, t.shape)
+            by_t["chance_by_time"] = model.chance_by(t, np.maximum(deadline, 0), self.sampling)
+        return forecast.columns() | {name: np.repeat(values, len(self.quantiles)) for name, values in by_t.items()}
+
+    def rows(self, t: Floats, group: str = "", deadline: Floats | None = None) -> list[dict[str, Any]]:
+        """The answer as rows of `predictions`, with the chances and the prior's unit, origin and version."""
+        first = {"name": self.name, "group": group, "model": self.model, "sampling": self.sampling}
+        source = self.prior.provenance if self.prior else Provenance()
+        last = {"unit": self.unit, "origin": source.origin, "version": source.version}
+        columns = {name: values.tolist() for name, values in self.answer(t, group, deadline).items()}
+        return [first | dict(zip(columns, row, strict=True)) | last for row in zip(*columns.values(), strict=True)]
+
+
+def _share_reaching(model: Model, t: Floats) -> Floats:
+    """The share of all totals that are at least t; NaN for a prior that is improper."""
+    with suppress(ImproperError):
+        return 1 - model.chance_by(0, t)
+    return np.full(len(t), np.nan)

@@ -1,0 +1,157 @@
+"""`baserate list`, `show` and `evaluate`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from baserate.flows.cli.options import group_option, json_option, plot_option, store_option
+from baserate.flows.cli.output import Row, note, print_rows, readable, say
+
+_LISTED = (
+    "name",
+    "groups",
+    "n",
+    "median",
+    "unit",
+    "origin",
+    "data_as_of",
+    "version",
+    "last_check",
+    "last_failure",
+    "state",
+)
+_FACTS = ("population", "source_url", "licence", "citation", "origin", "data_as_of", "published_at", "sampling")
+_MOST_GROUPS_SHOWN = 20
+_METHODS = {
+    "time order": "on rows that started after those learned from",
+    "random folds": "on held-out rows, in five random folds",
+    "whole population": "against the population's own table, since there is no sample to hold out",
+}
+_NO_SCORES = "There are no held-out scores: they need 10 finished rows, and cover the 100 largest groups."
+
+
+@click.command("list")
+@store_option
+@json_option
+def list_command(location: str | None, as_json: bool) -> None:
+    """List the stored priors and the state of their sources.
+
+    \b
+    Example:
+      baserate list
+    """
+    from baserate.flows.answers.summaries import groups_together, listing
+    from baserate.store import Store
+
+    store = Store(location)
+    rows, problems = listing(store)
+    print_rows(rows if as_json else [row | _state(row) for row in groups_together(rows)], as_json, _LISTED)
+    if not rows and not problems:
+        note(f"The store {store.location} is empty. Fill it with `baserate refresh --offline` or `baserate add`.")
+    for problem in problems:
+        note(problem)
+    if problems:
+        raise SystemExit(1)
+
+
+def _state(row: Row) -> Row:
+    state = f"failing: {row['failure']}" if row["failing"] else f"held: {row['hold_reason']}" if row["held"] else ""
+    return {"last_check": row["checked_at"], "last_failure": row["failed_at"], "state": state}
+
+
+@click.command("show")
+@click.argument("name")
+@group_option
+@plot_option
+@store_option
+@json_option
+def show_command(name: str, group: str, plot: Path | None, location: str | None, as_json: bool) -> None:
+    """Show a prior: its source, its fits and how well it predicts.
+
+    \b
+    Example:
+      baserate show pharaohs --plot pharaohs.png
+    """
+    from baserate.flows.answers.summaries import group_rows, mean_scores
+    from baserate.store import Store
+
+    store = Store(location)
+    ref = "@".join(store.resolve(name))
+    tables = group_rows(store, ref, group, ["evaluation", "pooled_fits", "fits"])
+    if plot:
+        from baserate.flows.report.plots import plot_prior
+
+        plot_prior(store.load(ref, [group]), plot, group)
+        note(f"Wrote {plot}.")
+    if as_json:
+        print_rows(_nested(tables), as_json)
+        return
+    _print_facts(tables["prior"])
+    say()
+    say("Fits to all groups together:" if tables["pooled_fits"] else "Fits:")
+    print_rows(
+        tables["pooled_fits"] or tables["fits"],
+        False,
+        ("rank", "family", "parameters", "log_likelihood", "aic", "failure"),
+    )
+    say()
+    say(_verdict(mean_scores(tables["evaluation"])))
+
+
+def _nested(tables: dict[str, list[dict]]) -> list[Row]:
+    rows = {row["group"]: row | {"fits": [], "evaluation": []} for row in tables["prior"]}
+    for table in ("fits", "evaluation"):
+        for row in tables[table]:
+            rows[row["group"]][table].append(row)
+    return list(rows.values())
+
+
+def _print_facts(rows: Sequence[Row]) -> None:
+    head = rows[0]
+    say(f"{head['name']}@{head['version']}" + (f", in {head['unit']}" if head["unit"] else ""))
+    facts = [(fact.replace("_", " "), head[fact]) for fact in _FACTS if head[fact]]
+    facts += [("dropped", f"{count:,}: {reason}") for reason, count in head["dropped"].items()]
+    for label, text in facts + [("note", text) for text in head["notes"]]:
+        say(f"  {label:13}{text}")
+    say()
+    largest = sorted(rows, key=lambda row: -(row["n"] or 0))[:_MOST_GROUPS_SHOWN]
+    print_rows(largest, False, ("group", "n", "n_censored", "median", "best_family"))
+    if len(rows) > len(largest):
+        say(f"and {len(rows) - len(largest):,} smaller groups; --group shows one, and --json all.")
+
+
+def _verdict(scores: Sequence[Row]) -> str:
+    by_model = {row["model"]: row for row in scores}
+    if "best" not in by_model:
+        return _NO_SCORES
+    best = by_model["best"]
+    others = ", ".join(f"{m} {readable(by_model[m]['pinball_loss'])}" for m in ("empirical", "gott") if m in by_model)
+    return (
+        f"Scored {_METHODS[best['method']]}: the 80% intervals of best covered {best['coverage_80']:.0%} of totals, "
+        f"with a pinball loss of {readable(best['pinball_loss'])} ({others}; lower is better)."
+    )
+
+
+@click.command("evaluate")
+@click.argument("name")
+@group_option
+@store_option
+@json_option
+def evaluate_command(name: str, group: str, location: str | None, as_json: bool) -> None:
+    """Show how well each model predicted rows that it had not seen.
+
+    The pinball loss is on log totals, and lower is better. coverage_80 is the share of totals inside the 80% interval,
+    and should be near 0.8. The table averages over groups; --json has a row for each.
+
+    \b
+    Example:
+      baserate evaluate waiting_times
+    """
+    from baserate.flows.answers.summaries import group_rows, mean_scores
+    from baserate.store import Store
+
+    rows = group_rows(Store(location), name, group, ["evaluation"])["evaluation"]
+    means = mean_scores(rows)
+    print_rows(rows if as_json else means, as_json, ("model", "sampling", "pinball_loss", "coverage_80", "n_tested"))
+    note(_verdict(means))

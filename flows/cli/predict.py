@@ -1,0 +1,141 @@
+"""`baserate predict`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import numpy as np
+
+from baserate.flows.answers.question import Question
+from baserate.flows.answers.words import describe
+from baserate.flows.cli.columns import spelling_options
+from baserate.flows.cli.options import group_option, json_option, model_option, sampling_option, store_option
+from baserate.flows.cli.output import note, print_rows, say
+from baserate.priors.errors import InputError
+from baserate.sources.units import parse_amount
+
+if TYPE_CHECKING:
+    from baserate.sources.tables import Spelling
+
+_MOST_OWN_COLUMNS = 3
+_SHOWN = ("group", "t", "quantile", "total", "remaining", "total_p90", "finish_at", "chance_by_time", "extrapolated")
+
+
+def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        return [float(q[:-1]) / 100 if q.endswith("%") else float(q) for q in text.replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a list like 0.1,0.5,0.9.") from None
+
+
+@click.command("predict", context_settings={"ignore_unknown_options": True})
+@click.argument("subject", metavar="NAME|SPEC")
+@click.argument("amounts", metavar="[T]...", nargs=-1)
+@group_option
+@sampling_option
+@model_option
+@click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
+@click.option("--by-time", metavar="X", help="Also the chance of a total of at most X. With --open, X may be a date.")
+@click.option("--open", "own_rows", is_flag=True, help="Forecast the source's own open rows, with finish times.")
+@click.option("--input", "address", metavar="FILE", help="Forecast each row of this table.")
+@click.option("--column", metavar="COL", help="The column of --input that holds the amount so far.")
+@click.option("--by", default="", metavar="COL", help="The column of --input that holds the group.")
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .csv or .parquet file.")
+@spelling_options
+@store_option
+@json_option
+def predict_command(
+    subject: str,
+    amounts: tuple[str, ...],
+    group: str,
+    sampling: str | None,
+    model: str,
+    quantiles: list[float] | None,
+    by_time: str | None,
+    own_rows: bool,
+    address: str | None,
+    column: str | None,
+    by: str,
+    output: Path | None,
+    spelling: Spelling,
+    location: str | None,
+    as_json: bool,
+) -> None:
+    """Given T so far, what will the total be?
+
+    NAME is a stored prior, or NAME@VERSION. SPEC is a family with its parameters, or gott. T is a number in the
+    prior's unit, or a duration such as 3d or 1h30m.
+
+    \b
+    Example:
+      baserate predict movie_grosses 40
+      baserate predict tickets 3d --group Bug --by-time 2w
+      baserate predict tickets --open --output eta.csv
+      baserate predict "erlang(beta=9.34)" 1 11 23 --json
+    """
+    _check_usage((subject, *amounts), own_rows, address, column, by)
+    usual = [0.1, 0.5, 0.9] if amounts else [0.5]
+    loaded = [group] if amounts or (group and not by) else None
+    question = Question.of(subject, location, loaded, model, sampling, usual if quantiles is None else quantiles)
+    group = question.group_named(group)
+    if amounts:
+        _print_typed(question, amounts, group, by_time, output, as_json)
+        return
+    from baserate.flows.answers.rows import file_items, forecast_items, open_items
+
+    if address and column:
+        items = file_items(question, address, column, by, group, spelling)
+    else:
+        items = open_items(question, group)
+    table, notes = forecast_items(question, items, group, by_time)
+    for line in notes:
+        note(line)
+    own = table.column_names[: min(items.columns.num_columns, _MOST_OWN_COLUMNS)]
+    _deliver(table, output, as_json, [*own, *_SHOWN])
+
+
+def _check_usage(arguments: tuple[str, ...], own_rows: bool, address: str | None, column: str | None, by: str) -> None:
+    # Unknown options are let through so that a negative T gets its own message.
+    options = [name for parameter in predict_command.params for name in parameter.opts if name.startswith("-")]
+    for argument in arguments:
+        if argument.startswith("--"):
+            raise click.NoSuchOption(argument.partition("=")[0], possibilities=options)
+    if (len(arguments) > 1) + own_rows + bool(address) != 1:
+        raise InputError("Give one of: the amount so far (T), --open, or --input FILE with --column COL.")
+    if bool(address) != bool(column) or (by and not address):
+        raise InputError("--input FILE and --column COL go together, and --by needs them. Give both.")
+
+
+def _print_typed(
+    question: Question, amounts: tuple[str, ...], group: str, by_time: str | None, output: Path | None, as_json: bool
+) -> None:
+    def read(text: str) -> float:
+        if not 0 <= (amount := parse_amount(text, question.unit)) < np.inf:
+            raise InputError(f"{text!r} cannot be an amount so far or a deadline. Give 0 or a positive number.")
+        return amount
+
+    deadline = None if by_time is None else np.array([read(by_time)])
+    rows = question.rows(np.array([read(text) for text in amounts]), group, deadline)
+    if output:
+        import pyarrow as pa
+
+        _deliver(pa.Table.from_pylist(rows), output, as_json, [])
+    elif as_json:
+        print_rows(rows, as_json)
+    else:
+        for line in describe(question, rows):
+            say(line)
+
+
+def _deliver(table: Any, output: Path | None, as_json: bool, shown: list[str]) -> None:
+    if output:
+        from baserate.flows.files import write_table
+
+        write_table(table, output)
+        note(f"Wrote {len(table):,} rows to {output}.")
+    if as_json or not output:
+        print_rows(table.to_pylist(), as_json, shown)
