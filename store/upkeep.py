@@ -27,6 +27,7 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     found = [(v, fault) for v in versions for fault in list(_version_faults(store, name, v, sound_raw)) or [""]]
     if not at:
         checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.entries]
+        checks.append(partial(_check_nothing_vanished, store, name))
         if log.last_move() or store.files.read(f"{name}/LATEST") is not None:
             checks.append(partial(_check_pointer, store, name))
         found += [("", fault) for fault in map(_fault, checks) if fault]
@@ -48,7 +49,7 @@ def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[s
         if writer.current in doomed:
             raise InputError(f"{name}@{version} is the current version, which is never pruned. Roll back first.")
         if not dry_run:
-            for version in doomed:
+            for version in (*doomed, *_vanished(store, name)):
                 writer.drop(version)
             writer.drop_unused_raw()
     return doomed
@@ -67,6 +68,23 @@ def _version_faults(store: Store, name: str, version: str, sound_raw: set[str]) 
                 yield fault
             else:
                 sound_raw.add(document["sha256"])
+
+
+def _vanished(store: Store, name: str) -> list[str]:
+    """The versions that the log knows, and that are gone without having been pruned."""
+    last_event = {entry.version: entry.kind for entry in store.log(name).entries if entry.version}
+    stored = set(store.versions(name))
+    return [version for version, kind in last_event.items() if kind != "pruned" and version not in stored]
+
+
+def _check_nothing_vanished(store: Store, name: str) -> None:
+    for number, entry in enumerate(store.log(name).entries, 1):
+        if entry.number != number:
+            raise DamagedError(f"Entry {number} of {store.location}/{name}/log is missing.")
+    if gone := _vanished(store, name):
+        raise DamagedError(
+            f"{store.location}/{name}/{gone[0]} is missing. Restore it, or let `baserate prune {name}` strike it off."
+        )
 
 
 def _check_pointer(store: Store, name: str) -> None:

@@ -93,8 +93,8 @@ class Writer:
 
     def drop(self, version: str) -> None:
         """Deletes the tables of a version that is not current. `drop_unused_raw` then deletes its documents."""
-        self._files.delete(f"{self._name}/{version}")
         self.record("pruned", version)
+        self._files.delete(f"{self._name}/{version}")
 
     def drop_unused_raw(self) -> None:
         # What a damaged manifest needs is unknown, so then everything stays.

@@ -1,8 +1,6 @@
 """`baserate refresh` and `baserate serve`."""
 
 import sys
-import threading
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +8,13 @@ import click
 
 from baserate.flows.cli.options import catalog_option, json_option, store_option
 from baserate.flows.cli.output import note, print_rows, say
+from baserate.flows.cli.progress import Progress
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
     from baserate.flows.steps import Outcome
 
-_QUIET_SECONDS = 2.0
+_Progress = Progress
 
 _SHARED_OPTIONS = (
     click.argument("names", nargs=-1),
@@ -60,7 +59,7 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
     parameters = _parameters(**options)
     plan = plan_refresh(**parameters)
     if direct:
-        progress = _Progress()
+        progress = Progress()
         outcomes = plan.run(lambda name: Runner(name, progress))
     else:
         from baserate.flows.orchestration.runtime import prefect_session
@@ -68,7 +67,7 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
         with prefect_session(note):
             from baserate.flows.orchestration.refresh import run_refresh
 
-            outcomes = run_refresh(parameters | {"dask": dask}, _Progress())
+            outcomes = run_refresh(parameters | {"dask": dask}, Progress())
     _summarise(outcomes, plan.store.location, as_json)
     if report:
         from baserate.flows.report.page import write_report
@@ -119,20 +118,6 @@ def _parameters(
         "mirror": str(local_path(mirror).absolute()) if mirror and is_local(mirror) else mirror,
         **flags,
     }
-
-
-class _Progress:
-    """Says what is being done whenever nothing has been said for a while."""
-
-    def __init__(self) -> None:
-        self._said_at = time.monotonic()
-        self._lock = threading.Lock()
-
-    def __call__(self, name: str, doing: str) -> None:
-        with self._lock:
-            if time.monotonic() - self._said_at > _QUIET_SECONDS:
-                self._said_at = time.monotonic()
-                note(f"{name}: {doing}")
 
 
 def _summarise(outcomes: list["Outcome"], location: str, as_json: bool) -> None:

@@ -28,10 +28,7 @@ class Plan:
 
     def run(self, runner_for: Callable[[str], Runner], *, remote: bool = False) -> list[Outcome]:
         def work(ref: str, context: contextvars.Context) -> Outcome:
-            runner = runner_for(ref)
-            outcome = context.run(self.jobs[ref], runner=runner)
-            runner.finish(outcome)
-            return outcome
+            return context.run(self.jobs[ref], runner=runner_for(ref))
 
         calls = [(ref, contextvars.copy_context()) for ref in self.jobs]
         if len(calls) == 1 or not (self.uses_network or remote):

@@ -44,6 +44,8 @@ def refresh_source(
     except Exception as error:
         excused = isinstance(error, BlockedError) and source.often_blocked and not named
         return _after_failure(store, source, explained(error), "blocked" if excused else "failed", steps)
+    finally:
+        steps.tell("")
 
 
 def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Outcome:
@@ -72,6 +74,8 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Out
         return outcome(store, name, "rebuilt", detail, manifest.version)
     except Exception as error:
         return replace(outcome(store, name, "failed", str(explained(error))), error=explained(error))
+    finally:
+        steps.tell("")
 
 
 def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> Outcome:

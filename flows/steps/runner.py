@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from baserate.flows.steps.outcome import Outcome
-
 Result = TypeVar("Result")
 
 
@@ -19,11 +17,9 @@ class Runner:
         self._progress = progress
 
     def tell(self, doing: str) -> None:
+        """Empty text means that the source is done."""
         if self._progress:
             self._progress(self.name, doing)
-
-    def finish(self, outcome: Outcome) -> None:
-        self.tell(outcome.status)
 
     def run(self, label: str, step: Callable[..., Result], *arguments: Any) -> Result:
         """A step that needs this machine's files, store or credentials."""

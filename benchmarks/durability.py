@@ -1,0 +1,148 @@
+"""Kills, a full disk and racing writers, while DuckDB reads. Exits with 1 if anything was lost or read in part."""
+
+import argparse
+import multiprocessing
+import random
+import resource
+import sys
+import tempfile
+import time
+from functools import cache, partial
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import duckdb
+import numpy as np
+from measure import print_header, print_row, verdict
+
+from baserate.flows.steps import Outcome, refresh_source
+from baserate.flows.steps.runner import Runner
+from baserate.priors import Observations
+from baserate.sources.source import Document, Parsed, Source
+from baserate.store import Store
+from baserate.store.upkeep import verify
+
+NAME = "jobs"
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["baserate.flows.steps", "duckdb", "pandas"])
+
+
+def parse(documents: list[Document]) -> Parsed:
+    return Parsed(Observations.from_values(np.frombuffer(documents[0].content)))
+
+
+def refresh(folder: str, seed: int, runner: Runner | None = None) -> Outcome:
+    """Each seed gives other data of another size: files of equal size would hide a mixed read."""
+    content = np.random.default_rng(seed).lognormal(size=40 + seed * 37 % 200).tobytes()
+    source = Source(NAME, "hours", ("jobs.bin",), parse, lambda get, addresses: [Document("jobs.bin", content)])
+    return refresh_source(Store(folder), source, accept=True, runner=runner)
+
+
+@cache
+def database() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect()
+
+
+def reads_whole(folder: str) -> bool:
+    """Whether DuckDB, following the pointer, finds tables that all belong to that version."""
+    version = Path(folder, NAME, "LATEST").read_text()
+    tables = Path(folder, NAME, version)
+    try:
+        found = database().execute(
+            "SELECT version, n = (FROM read_parquet(?) SELECT sum(weight)), (FROM read_parquet(?) SELECT count(*) > 0) "
+            "FROM read_parquet(?)",
+            [str(tables / f"{table}.parquet") for table in ("observations", "predictions", "prior")],
+        )
+        return found.fetchall() == [(version, True, True)]
+    except duckdb.Error:
+        return False
+
+
+def faults(folder: str, acknowledged: list[str]) -> int:
+    """Damaged files, and versions that a writer was told are published but that the store lacks."""
+    store = Store(folder)
+    logged = {event.version for event in store.history(NAME) if event.kind == "published"}
+    kept = logged.intersection(store.versions(NAME))
+    return sum(not row["ok"] for row in verify(store, NAME)) + len(set(acknowledged) - kept)
+
+
+def write_until_killed(folder: str, seed: int, parent: Connection) -> None:
+    """One refresh that must succeed unaided after the last kill, and one that announces its publish step."""
+    marks = []
+    outcome = refresh(folder, seed, Runner(NAME, lambda name, doing: marks.append(time.perf_counter())))
+    parent.send((outcome, time.perf_counter() - marks[-1]))
+    refresh(folder, seed + 1, Runner(NAME, lambda name, doing: doing == "publish" and parent.send(None)))
+    time.sleep(60)
+
+
+def kills(folder: str, count: int) -> tuple[str, int]:
+    chance = random.Random(0)
+    acknowledged, wrong, cut_short = [], 0, 0
+    for seed in range(0, 2 * count, 2):
+        ours, theirs = PROCESSES.Pipe()
+        writer = PROCESSES.Process(target=write_until_killed, args=(folder, seed, theirs))
+        writer.start()
+        theirs.close()
+        outcome, publish_seconds = ours.recv()
+        ours.recv()
+        time.sleep(chance.uniform(0, publish_seconds))
+        writer.kill()
+        writer.join()
+        acknowledged.append(outcome.version)
+        cut_short += Store(folder).current(NAME) == outcome.version
+        wrong += (outcome.status != "published") + (not reads_whole(folder))
+    wrong += not refresh(folder, 2 * count).ok
+    return f"{count} kills, {cut_short} before the pointer moved", wrong + faults(folder, acknowledged)
+
+
+def refresh_with_room(folder: str, seed: int, size: int) -> Outcome:
+    """The kernel refuses to let any file grow past `size`, in mid-write as on a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        return refresh(folder, seed)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def full_disk(folder: str, count: int) -> tuple[str, int]:
+    acknowledged, wrong = [refresh(folder, 0).version], 0
+    with PROCESSES.Pool(1) as writer:
+        for seed, size in enumerate(np.linspace(0, 8000, count).astype(int).tolist(), 1):
+            wrong += writer.apply(refresh_with_room, (folder, seed, size)).status != "failed"
+            wrong += not reads_whole(folder) or Store(folder).current(NAME) != acknowledged[-1]
+            outcome = refresh(folder, seed)
+            wrong += outcome.status != "published"
+            acknowledged.append(outcome.version)
+    return f"{count} publishes without room", wrong + faults(folder, acknowledged)
+
+
+def race(folder: str, count: int) -> tuple[str, int]:
+    refresh(folder, 0)
+    reads = wrong = 0
+    with PROCESSES.Pool(3) as writers:
+        racing = writers.map_async(partial(refresh, folder), range(1, count + 1), chunksize=1)
+        while not racing.ready():
+            reads += 1
+            wrong += not reads_whole(folder)
+        outcomes = racing.get()
+    wrong += sum(outcome.status != "published" for outcome in outcomes)
+    return f"{count} publishes by three writers, {reads:,} reads", wrong + faults(folder, [o.version for o in outcomes])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200, help="The other trials scale with this.")
+    count = parser.parse_args().kills
+    print_header("Trial", "Faults", "Target: none")
+    total = 0
+    for trial, size in ((kills, count), (full_disk, max(count // 10, 2)), (race, max(count // 2, 6))):
+        with tempfile.TemporaryDirectory() as folder:
+            what, found = trial(folder, size)
+        print_row(what, found, verdict(not found))
+        total += found
+    sys.exit(total > 0)
+
+
+if __name__ == "__main__":
+    main()

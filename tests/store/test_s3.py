@@ -1,0 +1,64 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from baserate.priors import BaserateError, InputError
+from baserate.store import Store, s3
+from baserate.store.upkeep import verify
+
+
+def test_two_racing_writers_lose_nothing(bucket, publish):
+    def write(numbers):
+        own = Store(bucket.location)
+        return [publish(own, n) for n in numbers]
+
+    with ThreadPoolExecutor(2) as pool:
+        # Both also write version 9, with different bytes in its manifest.
+        published = [v for versions in pool.map(write, ([9, 1, 2, 3], [9, 4, 5, 6])) for v in versions]
+    history = [event.version for event in bucket.history("jobs")]
+    assert sorted(history) == sorted(published)
+    assert bucket.current("jobs") == history[-1]
+    assert [row["ok"] for row in verify(bucket, "jobs")] == [True] * 7
+
+
+def test_the_lock_of_a_dead_writer_runs_out(bucket, publish, monkeypatch):
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 0.3)
+    bucket.files.write(".locks/jobs", b"a writer that was killed")
+    assert publish(bucket, 1) == bucket.current("jobs")
+
+
+def test_a_living_writer_renews_its_lock(bucket, monkeypatch):
+    monkeypatch.setattr(s3, "LEASE_SECONDS", 0.1)
+    with bucket.writing("jobs"):
+        first = bucket.files.read(".locks/jobs")
+        assert any(time.sleep(0.02) or bucket.files.read(".locks/jobs") != first for _ in range(500))
+    assert bucket.files.read(".locks/jobs") == b""
+
+
+def test_a_writer_that_lost_its_lock_cannot_move_the_pointer(bucket, publish):
+    first = publish(bucket, 1)
+    publish(bucket, 2)
+    with bucket.writing("jobs") as stalled:
+        bucket.files.write(".locks/jobs", b"")
+        newest = publish(Store(bucket.location), 3)
+        with pytest.raises(BaserateError, match="Another writer"):
+            stalled.publish(first)
+    assert bucket.current("jobs") == newest
+
+
+def test_the_commands_work_on_s3(bucket, cli):
+    store = ("--store", bucket.location)
+    assert cli("refresh", "cakes", "--offline", "--direct", "--json", *store).rows[0]["status"] == "published"
+    assert cli("refresh", "cakes", "--offline", "--direct", "--json", *store).rows[0]["status"] == "unchanged"
+    assert "Faults: none" in cli("verify", *store).stdout
+    assert np.isclose(bucket.load("cakes").predict([0]).item(), 45, rtol=0.1)
+
+
+def test_a_wrong_bucket_is_named_and_keys_in_the_address_are_not(bucket):
+    with pytest.raises(BaserateError, match=r"Could not use s3://absent/x: .*NoSuchBucket"):
+        Store("s3://absent/x")
+    with pytest.raises(InputError) as refusal:
+        Store("s3://key:hunter2@priors/x")
+    assert "hunter2" not in str(refusal.value)
