@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from baserate.priors.blend import Pool
 from baserate.priors.evaluation import Plan, evaluate, plan_trials
 from baserate.priors.grid import prediction_functions
 from baserate.priors.groups import Groups
 from baserate.priors.observations import Observations
 from baserate.priors.parts import Fitter, Part
+from baserate.priors.pooling import Pool
 from baserate.priors.prior import Prior, build_groups
 from baserate.priors.provenance import Provenance
 from baserate.sources.source import Parsed, Source
@@ -63,10 +63,9 @@ def split(parsed: Parsed, parts: int) -> list[Batch]:
 def fit_whole(source: Source, parsed: Parsed) -> Whole:
     fitter = Fitter(source.plateau)
     part = fitter.whole(parsed.observations)
+    pool = part.pool(parsed.observations, parsed.groups.codes) if parsed.groups else None
     plan = plan_trials(fitter, parsed.observations, _detailed_rows(parsed), parsed.started)
-    return Whole(
-        source.name, parsed.unit or source.unit, source.sampling, source.paper_t, fitter, part, part.pool(), plan
-    )
+    return Whole(source.name, parsed.unit or source.unit, source.sampling, source.paper_t, fitter, part, pool, plan)
 
 
 def fit_batch(whole: Whole, batch: Batch) -> Fitted:

@@ -6,17 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from baserate.priors.arrays import Floats
 from baserate.priors.curve import ATOM, Curve, cumulative
 from baserate.priors.families import get_family
 from baserate.priors.fitting import Fit
 from baserate.priors.observations import Observations
+from baserate.priors.pooling import Pool
 from baserate.priors.risk import RiskTable
 
-_STRENGTH = 20.0
+_STRENGTH = 16.0
 """The families count as this many rows at risk in every cell."""
-_TEMPER = 1.0
+_TEMPER = 3.0
+"""Akaike's weights assume that some family is true. None is, and flatter weights forecast better."""
 _LEAST_WEIGHT = 0.01
 _MOST_DATA_KNOTS = 400
 _MOST_ROUNDS = 30
@@ -29,15 +32,6 @@ class Blend:
     curve: Curve
     variance: Floats
     """The sampling variance of the cumulative hazard at each knot."""
-
-
-@dataclass(frozen=True)
-class Pool:
-    """What a group can borrow from all rows together."""
-
-    served: Curve
-    smooth: Curve
-    """The families alone. A group's likeness to the pool is judged on this, since `served` has a spike at each row."""
 
 
 def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Blend:
@@ -63,13 +57,19 @@ def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> 
 
 def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Curve:
     """The mixture of the families, and of the pool, each weighted by how well it is expected to predict."""
-    worked = [fit for fit in fits if not fit.failure]
     knots = _knots(data)
-    scores = [_score(fit, data) - np.log(len(worked)) for fit in worked]
-    weights = _weights(np.array([*scores, pool.smooth.log_likelihood(data) if pool else -np.inf]))
+    worked = [fit for fit in fits if not fit.failure]
+    scores = np.array([_score(fit, data) for fit in worked])
+    lead = scores.max(initial=-np.inf)
+    weights = np.exp((scores - lead) / _TEMPER)
+    offered, score = pool.offer(data) if pool else (None, -np.inf)
+    borrowed = expit(score - lead)
+    weights = np.append(weights / weights.sum() * (1 - borrowed), borrowed)
+    # However slight its weight, the heaviest tail would rule far out.
+    weights[weights < _LEAST_WEIGHT * weights.max()] = 0
     parts = [(family_curve(fit, knots), weight) for fit, weight in zip(worked, weights, strict=False) if weight]
-    if pool and weights[-1]:
-        parts.append((Curve(knots, pool.served.hazard_at(knots), pool.served.endless), weights[-1]))
+    if offered and weights[-1]:
+        parts.append((Curve(knots, offered.hazard_at(knots), offered.endless), weights[-1]))
     hazard = -np.logaddexp.reduce([np.log(weight) - curve.hazard for curve, weight in parts])
     keep = slice(int(np.searchsorted(hazard, _LAST_HAZARD / 2)) + 1)
     return Curve(knots[keep], np.maximum.accumulate(hazard[keep]) - hazard[0], any(curve.endless for curve, _ in parts))
@@ -87,13 +87,6 @@ def _score(fit: Fit, data: Observations) -> float:
         return fit.log_likelihood * (_POPULATION_ROWS / data.n)
     size, finished = len(fit.parameters), data.n - data.n_censored
     return fit.log_likelihood - size - size * (size + 1) / max(finished - size - 1, 0.25)
-
-
-def _weights(scores: Floats) -> Floats:
-    weights = np.exp((scores - scores.max()) / _TEMPER)
-    # However slight its weight, the heaviest tail would rule far out.
-    weights[weights < _LEAST_WEIGHT] = 0
-    return weights / weights.sum()
 
 
 def _knots(data: Observations) -> Floats:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.blend import Pool, family_curve
+from baserate.priors.blend import family_curve
 from baserate.priors.curve import Curve
 from baserate.priors.empirical import estimate
 from baserate.priors.folds import make_folds
@@ -17,6 +17,7 @@ from baserate.priors.forecast import GOTT
 from baserate.priors.model import ImproperError, Model, rise_of
 from baserate.priors.observations import Observations
 from baserate.priors.parts import Fitter, Part
+from baserate.priors.pooling import Pool
 
 LEAST_FINISHED = 10
 _MOST_ROWS = 50_000
@@ -56,9 +57,12 @@ def plan_trials(fitter: Fitter, data: Observations, rows_of: Mapping[str, Ints],
     rows = np.concatenate(list(kept.values()))
     method, folds = make_folds(data.take(rows), None if started is None else started[rows], random)
     ends = np.cumsum([len(group) for group in kept.values()])
+    codes = np.searchsorted(ends, np.arange(len(rows)), side="right")
     trials: dict[str, list[Trial]] = {name: [] for name in kept}
     for fold in folds:
-        pool = fitter.parts([fold.train.tally()], [None])[0].pool() if len(kept) > 1 and fold.train.n else None
+        pool = None
+        if len(kept) > 1 and fold.train.n:
+            pool = fitter.parts([fold.train.tally()], [None])[0].pool(fold.train, codes)
         for (name, group), end in zip(kept.items(), ends, strict=True):
             train, test = (side.take(slice(end - len(group), end)) for side in (fold.train, fold.test))
             if test.n and train.n - train.n_censored >= LEAST_FINISHED / 2:

@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from baserate.priors.arrays import Bools, Floats
-from baserate.priors.blend import Blend, Pool, average, blend
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.blend import Blend, average, blend
 from baserate.priors.empirical import Empirical, estimate
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.fitting import Fit, rank_groups
@@ -19,6 +19,7 @@ from baserate.priors.groups import Groups
 from baserate.priors.model import Model, rise_of
 from baserate.priors.observations import Observations, amounts, concatenate
 from baserate.priors.plateau import PLATEAU_FAMILIES, cure_wins, levels_off
+from baserate.priors.pooling import Pool
 from baserate.priors.uncertainty import rise_bounds
 
 
@@ -113,11 +114,11 @@ class Part:
         beyond = (plain.t < first)[:, None] | (plain.total > last * (1 + 1e-9))
         return Forecast(plain.t, plain.quantiles, plain.total, low, high, beyond)
 
-    def pool(self) -> Pool | None:
-        """What groups can borrow from this part. A population's groups are known in full, and borrow nothing."""
+    def pool(self, rows: Observations, codes: Ints) -> Pool | None:
+        """What the groups of this part's `rows` can borrow. A population's are known in full, and borrow nothing."""
         if not self.served or not self.observations or self.observations.population:
             return None
-        return Pool(self.served.curve, average(self.observations, _servable(self.fits)))
+        return Pool.of(self.served.curve, average(self.observations, _servable(self.fits)), rows, codes)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from math import nan
 from numpy.typing import ArrayLike
 
 from baserate.priors.arrays import Floats
-from baserate.priors.blend import Pool
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.fitting import Fit
 from baserate.priors.forecast import family_model
@@ -17,6 +16,7 @@ from baserate.priors.groups import Groups
 from baserate.priors.model import SAMPLING_RULES, Model
 from baserate.priors.observations import Observations
 from baserate.priors.parts import Fitter, Forecast, Part
+from baserate.priors.pooling import Pool
 from baserate.priors.provenance import Provenance
 
 FITTER_VERSION = 1
@@ -97,8 +97,10 @@ def build_prior(
     """
     fitter = Fitter(plateau, families)
     whole = fitter.whole(data)
-    parts = {} if labels is None else build_groups(fitter, whole.pool(), data, Groups.from_labels(labels, len(data)))
-    return Prior(whole, parts, sampling, unit)
+    if labels is None:
+        return Prior(whole, {}, sampling, unit)
+    groups = Groups.from_labels(labels, len(data))
+    return Prior(whole, build_groups(fitter, whole.pool(data, groups.codes), data, groups), sampling, unit)
 
 
 def build_groups(fitter: Fitter, pool: Pool | None, data: Observations, groups: Groups) -> dict[str, Part]:
