@@ -35,32 +35,40 @@ _AMOUNT = (
 _TIME = re.compile(rf"(?:({_AMOUNT}|{_NUMBER}) ?(?:-|to|or|up to) ?(?:about )?)?({_AMOUNT})")
 
 _BAKES = re.compile(
-    r"\bbakes?\b(?! ?-)|\bbaked (?:for|in)\b|\b(?:continue|finish|keep|resume) (?:baking|cooking)\b|\bbaking (?:time|for)\b"
-    r"|\b(?:in|into|to|of) (?:the |a |an |your )?(?:[\w°/-]+ ){0,3}oven\b"
-)
-_NOT_YET_BAKING = re.compile(
-    r"\b(?:before|ready to|while|as|until|no|out of|from) (?:\w+ ){0,3}(?:bakes?|oven)\b|\b(?:dutch|microwave) oven\b"
+    r"(?<!no[ -])\bbakes?\b|\bbaked (?:for|in)\b|\bbaking (?:time|for)\b|\b(?:continue|finish|keep|resume) baking\b"
+    r"|\b(?:in|into|to|of) (?:the |a |an |your )?(?:[\w°/-]+ ){0,3}(?<!dutch )(?<!microwave )oven\b"
 )
 _OTHER_WORK = re.compile(
-    r"\b(?:cool|chill|refrigerate|freeze|rest|stand|sit|rise|soak|remove|take (?:it |them )?out|turn (?:the oven )?off"
-    r"|(?:pre)?heat (?:the |your )?oven|beat|whisk|mix|simmer|boil|microwave|meanwhile|serve|fridge|refrigerator)\b"
+    r"\b(?:cool|chill|refrigerate|freeze|soak|beat|whisk|mix|simmer|boil|microwave|meanwhile|serve|fridge|refrigerator"
+    r"|(?:rest|rise|sit|stand) (?:for|in|at|until|about|$)|remove(?! (?:the )?(?:foil|lid|cover))"
+    r"|(?:pre)?heat (?:the |your )?oven|out of the oven|(?:before|ready to|while|as) (?:\w+ ){0,4}(?:bakes?|oven))\b"
 )
+_OVEN_OFF = re.compile(r"\b(?:turn|switch)\w* (?:the )?(?:oven |heat )?off\b")
+_SAYS_HOW_LONG = re.compile(r"^\W*(?:about|around|approx\w*|cook\b.*)?\W*$|\b(?:takes?|took|done|ready)\b")
 _A_CHECKPOINT = re.compile(r"\b(?:after|every|last|first|check\w*(?: \w+){0,4}) (?:about |around |the )?$")
 _GOES_ON = re.compile(
     r"\b(?:another|additional|further|extra|continue|reduc\w+|lower\w*|decrease|increase)\b|\bturn\b.{0,30}\bdown\b"
     r"|\d (?:\w+ )?(?:more|longer)\b"
 )
-_OPTIONAL = re.compile(r"\b(?:if|or|may|might|could)\b")
-_ALTERNATIVE = re.compile(r"^\W*(?:if|alternatively|note|tip|or|to make cupcakes)\b|\bcupcakes\b|\bmuffins\b")
+_OPTIONAL = re.compile(r"\b(?:if|may|might|could)\b|^\W*or\b")
+_ALTERNATIVE = re.compile(
+    r"^\W*(?:if|alternatively|note|tip|or|for .{0,30}\b(?:pans?|tins?|bundt|loaf))\b|\b(?:cupcakes|muffins)\b"
+)
+_VERBS = (_BAKES, _OTHER_WORK)
+_SENTENCE_END = re.compile(r"[.!?] |\n")
+_FARTHEST = 400
+"""Characters between a time and the words that explain it."""
 _DONE = re.compile(r"toothpick|skewer|tester|\bpick\b|springs?\b|springy|comes out|inserted")
 
 
-@dataclass
-class _Bake:
+@dataclass(frozen=True)
+class _Stage:
     shortest: float
     longest: float
-    is_alternative: bool
-    tests_doneness: bool
+    words: str
+    """What leads up to the time, and the few words after it."""
+    adds_on: bool
+    is_tested: bool
 
 
 def baking_minutes(steps: Sequence[str]) -> tuple[float, float] | None:
@@ -69,57 +77,37 @@ def baking_minutes(steps: Sequence[str]) -> tuple[float, float] | None:
     Where a recipe also toasts nuts, bakes a crust or offers another tin, the main bake is the first that is tested
     as a cake is, or else the longest.
     """
-    bakes: list[_Bake] = []
-    for sentence, lead_in, rest, (shortest, longest) in _times_in_the_oven(steps):
-        tested = bool(_DONE.search(sentence))
-        if bakes and _GOES_ON.search(lead_in + rest):
-            if not _OPTIONAL.search(lead_in) and not re.search(r"\bif (?:needed|necessary)", rest):
-                bakes[-1].shortest += shortest
-                bakes[-1].longest += longest
-                bakes[-1].tests_doneness |= tested
-        else:
-            bakes.append(_Bake(shortest, longest, bool(_ALTERNATIVE.search(lead_in + rest)), tested))
-    main = max(
-        bakes,
-        key=lambda bake: (not bake.is_alternative, bake.tests_doneness, 0 if bake.tests_doneness else bake.longest),
-        default=None,
-    )
-    return main and (main.shortest, main.longest)
+    bakes: list[list[_Stage]] = []
+    for stage in (stage for step in steps for stage in _stages(_plain(step))):
+        if not (bakes and stage.adds_on):
+            bakes.append([stage])
+        elif not _OPTIONAL.search(stage.words):
+            bakes[-1].append(stage)
+    bakes = [bake for bake in bakes if not _ALTERNATIVE.search(bake[0].words)] or bakes[:1]
+    tested = [bake for bake in bakes if any(stage.is_tested for stage in bake)]
+    ranges = [(sum(s.shortest for s in bake), sum(s.longest for s in bake)) for bake in tested[:1] or bakes]
+    return max(ranges, key=lambda bounds: bounds[1], default=None)
 
 
-def _times_in_the_oven(steps: Sequence[str]) -> Iterator[tuple[str, str, str, tuple[float, float]]]:
-    """Each time's sentence, the words since the last time, the time with its next few words, and its range."""
-    in_oven = False
-    for step in steps:
-        awaits_time = False
-        since_last = ""
-        for sentence in re.split(r"(?<=[.!?]) |\n", _plain(step)):
-            position, timed = 0, False
-            for time in [*_TIME.finditer(sentence), None]:
-                lead_in = sentence[position : time.start() if time else None]
-                was_in_oven, (in_oven, starts) = in_oven, _in_oven_after(lead_in, in_oven)
-                awaits_time = in_oven and (awaits_time or starts)
-                since_last = lead_in if starts and not was_in_oven else f"{since_last[-200:]} {lead_in}"
-                if not time:
-                    break
-                position = time.end()
-                rest = time[0] + re.split(r"[,;(]| (?:or|and|then) ", sentence[position : position + 40])[0]
-                continues = in_oven and _GOES_ON.search(lead_in + rest)
-                # "After 30 minutes" is the baking time only where the cake is then said to be done.
-                checkpoint = _A_CHECKPOINT.search(lead_in[-60:]) and not re.search(r"\b(?:done|ready)\b", lead_in)
-                other_tin = timed and not continues and re.search(r"\bor\b", lead_in) and "then" not in lead_in
-                if (awaits_time or continues) and not checkpoint and not other_tin and (bounds := _bounds(time)):
-                    stage = "continue " if timed and not other_tin and "then" in lead_in else ""
-                    yield sentence, stage + (since_last if not continues else lead_in), rest, bounds
-                    awaits_time, timed, since_last = False, True, ""
-
-
-def _in_oven_after(words: str, in_oven: bool) -> tuple[bool, bool]:
-    """Whether the last thing that the cook was told leaves the dish baking, and whether these words told them so."""
-    words = _NOT_YET_BAKING.sub(lambda found: "remove" if "oven" in found[0] else "", words)
-    baking = max((found.end() for found in _BAKES.finditer(words)), default=-1)
-    other = max((found.end() for found in _OTHER_WORK.finditer(words)), default=-1)
-    return (baking > other, baking > other) if baking != other else (in_oven, False)
+def _stages(step: str) -> Iterator[_Stage]:
+    """The times in a step at which the last thing that the cook was told leaves the dish in the oven."""
+    step = _OVEN_OFF.split(step)[0]
+    since, has_baked = 0, False
+    for time in _TIME.finditer(step):
+        lead_in = step[max(since, time.start() - _FARTHEST) : time.start()]
+        clause = _SENTENCE_END.split(lead_in)[-1]
+        after = step[time.end() : time.end() + _FARTHEST]
+        own = time[0] + re.split(r"[,.;(]| (?:or|and|then|until) ", after[:40])[0]
+        # In "bake, turning after 20 minutes, until set, 40 minutes", the verb belongs to the second time.
+        if _A_CHECKPOINT.search(clause) and not _SAYS_HOW_LONG.search(clause):
+            continue
+        since = time.end()
+        baking, other = (max((word.end() for word in verbs.finditer(lead_in)), default=0) for verbs in _VERBS)
+        adds_on = bool(_GOES_ON.search((lead_in if has_baked else clause) + own) or (has_baked and "then" in clause))
+        told_to_bake = baking > other and bool(_BAKES.search(clause) or _SAYS_HOW_LONG.search(clause))
+        has_baked = told_to_bake or (has_baked and adds_on and not other)
+        if has_baked and (bounds := _bounds(time)):
+            yield _Stage(*bounds, clause + own, adds_on, bool(_DONE.search(lead_in + after)))
 
 
 def _plain(text: str) -> str:

@@ -43,6 +43,8 @@ def visible_text(tag: Tag) -> str:
     from bs4 import NavigableString, Tag
 
     pieces: list[str] = []
+    # Where end tags are missing, later cells lie inside this one. Only the cells of one inner table are its text.
+    others = {"tr", "td", "th"}
     ahead: list[PageElement | None] = [*reversed(tag.contents)]
     while ahead:
         node = ahead.pop()
@@ -50,7 +52,9 @@ def visible_text(tag: Tag) -> str:
             pieces.append("\n")
         elif type(node) is NavigableString:  # Comments, scripts and styles are subclasses.
             pieces.append(node.replace("\n", " "))
-        elif isinstance(node, Tag) and not _is_unseen(node):
+        elif isinstance(node, Tag) and node.name not in others and not _is_unseen(node):
+            if node.name == "table":
+                others = {"table"}
             if node.name == "sup":
                 pieces.append(_superscript(node.get_text(), pieces[-1] if pieces else ""))
             else:

@@ -111,7 +111,8 @@ def _sheets(content: bytes) -> Iterator[Iterator[list[str]]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            yield ([str(cell) for cell in row] for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            yield ([str(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
     except CalamineError:
         return
 

@@ -8,6 +8,8 @@ from baserate.priors import Observations
 from baserate.sources.source import Parsed, Source
 
 MOST_ROWS = 1_000
+_COST_OF_RUNNING = 0.1
+"""Moving a row that is still running changes only how many are at risk."""
 
 
 def baseline_text(source: Source, parsed: Parsed) -> str:
@@ -38,23 +40,26 @@ def baseline_text(source: Source, parsed: Parsed) -> str:
     return "\n".join(["{", *lines, '"rows": [', ",\n".join(rows), "]}", ""])
 
 
-def coarsen(data: Observations, most_rows: int = MOST_ROWS) -> Observations:
-    """The tally, with near neighbours merged at their mean if it has too many rows.
+def coarsen(data: Observations) -> Observations:
+    """The tally. If it has too many exact values, neighbours are merged at their mean.
 
-    Bins are equally wide in the logarithm, which bounds the relative error. Finished and running rows never share one.
+    The pair that is merged next is the one that spans the smallest ratio, for its weight.
     """
-    merged = data = data.tally()
-    width = 1e-4
-    while len(merged) > most_rows:
-        width *= 1.05
-        bounds = np.column_stack([data.lower, data.upper])
-        with np.errstate(divide="ignore"):
-            _, bins = np.unique(np.floor(np.log(bounds) / width), axis=0, return_inverse=True)
-        weight = np.bincount(bins, data.weight)
-        lower, upper = (_four_digits(np.bincount(bins, data.weight * bound) / weight) for bound in bounds.T)
-        merged = Observations.from_intervals(lower, upper, weight=weight, population=data.population).tally()
-    return merged
-
-
-def _four_digits(values: np.ndarray) -> list[float]:
-    return [float(f"{value:.4g}") for value in values]
+    data = data.tally()
+    if len(data) <= MOST_ROWS or (data.lower < data.upper)[~data.censored].any():
+        return data
+    data = data.take(np.lexsort((data.lower, data.censored)))
+    running, logs, weight_before = data.censored, np.log(data.lower), np.append(0, np.cumsum(data.weight))
+    # People ask about round values of t. If no bin straddles one, the share beyond it stays exact.
+    step = 10 ** (np.floor(np.log10(data.lower)) - 1)
+    round_below = np.where((data.lower >= 1) & ~running, np.floor(data.lower / step + 1e-9) * step, 0)
+    edges = np.arange(len(data) + 1)
+    while len(edges) > MOST_ROWS + 1:
+        first, last = edges[:-2], edges[2:] - 1
+        cost = (logs[last] - logs[first]) * np.sqrt(weight_before[last + 1] - weight_before[first])
+        cost[running[first]] *= _COST_OF_RUNNING
+        cost[(running[first] != running[last]) | (round_below[first] != round_below[last])] = np.inf
+        edges = np.delete(edges, cost.argmin() + 1)
+    weight = np.diff(weight_before[edges])
+    mean = np.add.reduceat(data.weight * data.lower, edges[:-1]) / weight
+    return Observations.from_values(mean.round(9), ~running[edges[:-1]], weight=weight).tally()

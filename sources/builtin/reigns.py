@@ -51,7 +51,9 @@ def reign_length(text: str, *, bc: bool = False) -> Bounds | None:
             return None
         shortest += max(min(end) - max(start), 0)
         longest += max(end) - min(start)
-    return (max(shortest - 0.5, 0), longest + 0.5) if longest else (0, 1)
+    # A reign within one calendar year rounds to 0. Bounds that overlapped those of the one-year reigns would put
+    # the mass of both into the overlap, and leave no reign under half a year.
+    return max(shortest - 0.5, 0), longest + 0.5
 
 
 def _years(text: str, bc: bool) -> list[int]:
