@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from baserate.priors.arrays import Floats
 from baserate.priors.curve import ATOM, Curve, cumulative
@@ -59,11 +58,14 @@ def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -
     """The mixture of the families, and of the pool, each weighted by how well it is expected to predict."""
     knots = _knots(data)
     worked = [fit for fit in fits if not fit.failure]
+    if data.entry.any():
+        # A component can settle on the few rows that entered first and take most of the mass, as Kaplan-Meier does.
+        worked = [fit for fit in worked if fit.family != "lognormal_mixture"] or worked
     scores = np.array([_score(fit, data) for fit in worked])
     lead = scores.max(initial=-np.inf)
     weights = np.exp((scores - lead) / _TEMPER)
     offered, score = pool.offer(data) if pool else (None, -np.inf)
-    borrowed = expit(score - lead)
+    borrowed = np.exp(-np.logaddexp(0, lead - score))
     weights = np.append(weights / weights.sum() * (1 - borrowed), borrowed)
     # However slight its weight, the heaviest tail would rule far out.
     weights[weights < _LEAST_WEIGHT * weights.max()] = 0

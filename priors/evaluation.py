@@ -108,11 +108,11 @@ def _scores(full: Part, pairs: Sequence[tuple[Part, Observations]], sampling: st
     if not np.any(weights):
         return []
     tested = sum(test.n for _, test in pairs)
-    scores = [
-        Score(name, *np.average(np.concatenate(judged), axis=0, weights=np.concatenate(weights)).tolist(), tested)
-        for name, judged in results.items()
-        if len(judged) == len(pairs)
-    ]
+    scores = []
+    for name, judged in results.items():
+        if len(judged) == len(pairs):
+            loss, coverage = np.average(np.concatenate(judged), axis=0, weights=np.concatenate(weights)).tolist()
+            scores.append(Score(name, loss, coverage, tested))
     return sorted(scores, key=lambda score: score.pinball_loss)
 
 

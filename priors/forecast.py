@@ -95,6 +95,7 @@ class FamilyModel(Model):
         return np.fmax(self.family.log_density(np.exp(u), *self.parameters), -_HUGE)
 
     def _solve(self, u: Floats, rise: Floats, sampling: str) -> Floats:
+        level: Callable[[Floats], Floats]
         if sampling == "survival":
             knots, level = self._lattice(u, rise.max(), cell=1.0), self._hazard
             levels = level(knots)

@@ -31,8 +31,8 @@ class Pool:
         if not 1 < groups < data.n or served.endless or data.entry.any():
             return cls(served, smooth)
         logs = _log_totals(data, served)
-        mean = data.weight @ logs / data.n
-        squares = data.weight @ (logs - mean) ** 2
+        mean = float(data.weight @ logs / data.n)
+        squares = float(data.weight @ (logs - mean) ** 2)
         explained = (np.bincount(codes, data.weight * (logs - mean))[weights > 0] ** 2 / weights[weights > 0]).sum()
         within = max(squares - explained, 1e-4 * squares) / (data.n - groups)
         between = (explained - (groups - 1) * within) / (data.n - weights @ weights / data.n)

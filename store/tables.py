@@ -162,16 +162,16 @@ def prior_from_tables(tables: Mapping[str, pa.Table], groups: Sequence[str] | No
     observations, fits, models = (_by_group(tables[table]) for table in ("observations", "fits", "models"))
 
     def part(rows: pa.Table | None, fitted: pa.Table, model: pa.Table | None) -> Part:
-        data = Observations(*(_floats(rows[c]) for c in _ROW_COLUMNS), head["is_population"]) if rows else None
+        data = _observations(rows, head["is_population"]) if rows else None
         return Part(data, tuple(map(_fit, to_rows(fitted))), _blend(model) if model else None)
 
-    provenance = {field.name: head[field.name] for field in fields(Provenance)} | {"notes": tuple(head["notes"])}
+    head["notes"] = tuple(head["notes"])
     return Prior(
         part(tables["observations"], tables["pooled_fits" if known else "fits"], models.get("")),
         {group: part(observations[group], fits[group], models.get(group)) for group in wanted},
         head["sampling"],
         head["unit"],
-        Provenance(**provenance),
+        Provenance(**{field.name: head[field.name] for field in fields(Provenance)}),
     )
 
 
@@ -185,7 +185,14 @@ def _by_group(table: pa.Table) -> dict[str, pa.Table]:
 
 def _floats(column: pa.ChunkedArray | pa.Array) -> Floats:
     # Through DLPack, since `to_numpy` imports pandas, which would double the time of a forecast from the shell.
-    return np.from_dlpack(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column)
+    return np.asarray(
+        np.from_dlpack(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column), np.float64
+    )
+
+
+def _observations(rows: pa.Table, population: bool) -> Observations:
+    lower, upper, weight, entry = (_floats(rows[column]) for column in _ROW_COLUMNS)
+    return Observations(lower, upper, weight, entry, population)
 
 
 def _fit(row: Mapping[str, Any]) -> Fit:

@@ -55,7 +55,7 @@ def list_command(location: str | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _state(row: Row) -> Row:
+def _state(row: Row) -> dict[str, str]:
     state = f"failing: {row['failure']}" if row["failing"] else f"held: {row['hold_reason']}" if row["held"] else ""
     return {"last_check": row["checked_at"], "last_failure": row["failed_at"], "state": state}
 
@@ -100,7 +100,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
 
 
 def _nested(tables: dict[str, list[dict]]) -> list[Row]:
-    rows = {row["group"]: row | {"fits": [], "evaluation": []} for row in tables["prior"]}
+    rows: dict[str, dict] = {row["group"]: row | {"fits": [], "evaluation": []} for row in tables["prior"]}
     for table in ("fits", "evaluation"):
         for row in tables[table]:
             rows[row["group"]][table].append(row)
