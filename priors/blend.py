@@ -21,6 +21,8 @@ _TEMPER = 3.0
 """Akaike's weights assume that some family is true. None is, and flatter weights forecast better."""
 _LEAST_WEIGHT = 0.01
 _MOST_DATA_KNOTS = 400
+_ROWS_PER_CELL = 20
+_LEAST_HEAP = 1 / 200
 _MOST_ROUNDS = 30
 _LAST_HAZARD = 1e12
 _POPULATION_ROWS = 1e9
@@ -37,6 +39,7 @@ def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> 
     """In each cell, the chance of ending is (ended + k * the families' chance) / (at risk + k).
 
     This is the posterior mean of a beta process centred on the families, so it is one proper distribution.
+    `data` must be a tally.
     """
     base = average(data, fits, pool)
     if data.population:
@@ -104,10 +107,17 @@ def _knots(data: Observations) -> Floats:
 
 
 def _data_knots(data: Observations) -> Floats:
-    """Both bounds of the intervals and a point mass at each heap. Of many, those at even shares of the weight."""
-    done = data.take(~data.censored & ((data.weight > 1) | (data.lower < data.upper)))
-    if len(done) > _MOST_DATA_KNOTS:
-        total = np.cumsum(done.weight)
-        done = done.take(np.searchsorted(total, np.linspace(0, total[-1], _MOST_DATA_KNOTS)))
-    knots = np.append(done.lower, np.where(done.lower == done.upper, done.upper * ATOM, done.upper))
-    return knots[knots > 0]
+    """Both bounds of the intervals, a point mass at each heap, and narrow cells wherever exact rows crowd."""
+    done = data.take(~data.censored)
+    is_exact = done.lower == done.upper
+    is_heap = done.weight > max(1, _LEAST_HEAP * data.n)
+    marked, plain = done.take(~is_exact | is_heap), done.take(is_exact & ~is_heap)
+    if len(marked) > _MOST_DATA_KNOTS:
+        total = np.cumsum(marked.weight)
+        marked = marked.take(np.searchsorted(total, np.linspace(0, total[-1], _MOST_DATA_KNOTS)))
+    knots = [marked.lower, np.where(marked.lower == marked.upper, marked.upper * ATOM, marked.upper)]
+    if cells := min(int(plain.n / _ROWS_PER_CELL), _MOST_DATA_KNOTS // 2):
+        middles = np.cumsum(plain.weight) - plain.weight / 2
+        knots.append(np.interp(np.linspace(0, plain.n, cells + 2)[1:-1], middles, plain.lower))
+    found = np.concatenate(knots)
+    return found[found > 0]

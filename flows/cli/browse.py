@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from baserate.flows.cli.options import group_option, json_option, plot_option, store_option
+from baserate.flows.cli.options import complete_name, group_option, json_option, plot_option, store_option
 from baserate.flows.cli.output import Row, note, print_rows, readable, say
 
 _LISTED = (
@@ -61,7 +61,7 @@ def _state(row: Row) -> dict[str, str]:
 
 
 @click.command("show")
-@click.argument("name")
+@click.argument("name", shell_complete=complete_name)
 @group_option
 @plot_option
 @store_option
@@ -134,7 +134,7 @@ def _verdict(scores: Sequence[Row]) -> str:
 
 
 @click.command("evaluate")
-@click.argument("name")
+@click.argument("name", shell_complete=complete_name)
 @group_option
 @store_option
 @json_option

@@ -1,8 +1,11 @@
 """Options that several commands share."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
+
+from baserate.priors.errors import BaserateError
 
 store_option = click.option(
     "--store",
@@ -31,3 +34,12 @@ seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show
 plot_option = click.option(
     "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, to a .png or .svg file."
 )
+
+
+def complete_name(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    """The stored priors, for shell completion."""
+    from baserate.store import Store
+
+    with suppress(BaserateError, OSError):
+        return [name for name in Store(ctx.params.get("location")).names() if name.startswith(start)]
+    return []

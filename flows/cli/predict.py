@@ -11,7 +11,14 @@ import numpy as np
 from baserate.flows.answers.question import Question
 from baserate.flows.answers.words import describe
 from baserate.flows.cli.columns import spelling_options
-from baserate.flows.cli.options import group_option, json_option, model_option, sampling_option, store_option
+from baserate.flows.cli.options import (
+    complete_name,
+    group_option,
+    json_option,
+    model_option,
+    sampling_option,
+    store_option,
+)
 from baserate.flows.cli.output import note, print_rows, say
 from baserate.priors.errors import InputError
 from baserate.sources.units import parse_amount
@@ -33,7 +40,7 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 
 
 @click.command("predict", context_settings={"ignore_unknown_options": True})
-@click.argument("subject", metavar="NAME|SPEC")
+@click.argument("subject", metavar="NAME|SPEC", shell_complete=complete_name)
 @click.argument("amounts", metavar="[T]...", nargs=-1)
 @group_option
 @sampling_option
