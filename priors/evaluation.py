@@ -59,10 +59,12 @@ def plan_trials(fitter: Fitter, data: Observations, rows_of: Mapping[str, Ints],
     ends = np.cumsum([len(group) for group in kept.values()])
     codes = np.searchsorted(ends, np.arange(len(rows)), side="right")
     trials: dict[str, list[Trial]] = {name: [] for name in kept}
-    for fold in folds:
-        pool = None
-        if len(kept) > 1 and fold.train.n:
-            pool = fitter.parts([fold.train.tally()], [None])[0].pool(fold.train, codes)
+    folds = [fold for fold in folds if fold.train.n]
+    pools: list[Pool | None] = [None] * len(folds)
+    if len(kept) > 1:
+        wholes = fitter.parts([fold.train.tally() for fold in folds], pools)
+        pools = [whole.pool(fold.train, codes) for whole, fold in zip(wholes, folds, strict=True)]
+    for fold, pool in zip(folds, pools, strict=True):
         for (name, group), end in zip(kept.items(), ends, strict=True):
             train, test = (side.take(slice(end - len(group), end)) for side in (fold.train, fold.test))
             if test.n and train.n - train.n_censored >= LEAST_FINISHED / 2:

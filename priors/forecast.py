@@ -97,7 +97,7 @@ class FamilyModel(Model):
     def _solve(self, u: Floats, rise: Floats, sampling: str) -> Floats:
         level: Callable[[Floats], Floats]
         if sampling == "survival":
-            knots, level = self._lattice(u, rise.max(), cell=1.0), self._hazard
+            knots, level = self._lattice(u, rise.max()), self._hazard
             levels = level(knots)
         else:
             knots, levels, level = self._uniform(u, rise.max())
@@ -106,18 +106,24 @@ class FamilyModel(Model):
         above = np.searchsorted(levels, target)
         cell = np.clip(above, 1, len(knots) - 1)
         low, high = np.maximum(knots[cell - 1], u[:, None]), knots[cell]
-        guess = (low + high) / 2
+        guess = np.clip(np.interp(target, levels, knots), low, high)
+        # Only the answers that are still moving are worked on.
+        places = np.flatnonzero((target > start) & (above < len(knots)))
+        solved = np.where(target > start, np.inf, u[:, None])
+        low, high, guess, target = (array.ravel()[places] for array in (low, high, guess, target))
         for _ in range(60):
             here = level(guess)
             low, high = np.where(here < target, guess, low), np.where(here < target, high, guess)
-            slope = np.exp(self._log_density(guess) + here + guess * (sampling == "survival"))
-            newton = guess + (target - here) / slope
-            before, guess = guess, np.where((newton >= low) & (newton <= high), newton, (low + high) / 2)
-            if np.abs(guess - before).max() < 1e-11:
+            step = (target - here) / np.exp(self._log_density(guess) + here + guess * (sampling == "survival"))
+            is_inside = (guess + step >= low) & (guess + step <= high)
+            guess = solved.flat[places] = np.where(is_inside, guess + step, (low + high) / 2)
+            moving = ~(is_inside & (np.abs(step) < 1e-7)) & (high - low > 1e-12)
+            places, low, high, guess, target = (array[moving] for array in (places, low, high, guess, target))
+            if not len(places):
                 break
-        return np.where(target == start, u[:, None], np.where(above == len(knots), np.inf, guess))
+        return solved
 
-    def _lattice(self, u: Floats, rise: float, cell: float) -> Floats:
+    def _lattice(self, u: Floats, rise: float) -> Floats:
         """From below the smallest u to where no mass that matters is left."""
         coarse = np.arange(np.floor(u.min()), max(_LOG_RANGE, u.max() + 2))
         enough = self._hazard(u.max(keepdims=True))[0] + rise + _NEGLIGIBLE
@@ -125,7 +131,7 @@ class FamilyModel(Model):
         near = coarse[coarse <= max(u.max(), 0) + 20]
         steps = near if self._hazard(near[-1:])[0] >= enough else coarse
         last = steps[np.argmax(np.append(self._hazard(steps[:-1]) >= enough, True) & (steps > u.max()))]
-        return np.arange(coarse[0], last + cell / 2, cell)
+        return np.arange(coarse[0], last + _CELL / 2, _CELL)
 
     def _uniform(self, u: Floats, rise: float) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Knots, the uniform rule's level at each, and its level anywhere between them."""
@@ -133,7 +139,7 @@ class FamilyModel(Model):
             nearest, near = self._log_density(np.array([-_LOG_RANGE, -_LOG_RANGE / 2]))
             if nearest > -_HUGE and nearest > near - 1e-3:
                 raise improper_at_zero()
-        knots = self._lattice(u, rise, _CELL)
+        knots = self._lattice(u, rise)
         for _ in range(20):
             hazard = self._hazard(knots)
             is_crowded = (np.diff(knots) * -np.expm1(-np.diff(hazard)) > 0.005) & (hazard[:-1] < _NEGLIGIBLE)

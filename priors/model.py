@@ -10,6 +10,7 @@ from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.observations import amounts
 
 SAMPLING_RULES = ("survival", "uniform")
+_SORTED_FROM = 20_000
 
 
 class ImproperError(InputError):
@@ -43,7 +44,14 @@ class Model(ABC):
     def total(self, t: Floats, rise: Floats, sampling: str) -> Floats:
         """Where the level is `rise` above that of t, as an array [t, rise]. `rise` is one row, or a row for each t."""
         self._check(sampling)
-        return np.maximum(self._total(t, rise, sampling), t[:, None])
+        if len(t) < _SORTED_FROM:
+            return np.maximum(self._total(t, rise, sampling), t[:, None])
+        # Tables are searched several times faster in rough order, which a radix sort on t's leading bits gives cheaply.
+        with np.errstate(over="ignore"):
+            order = np.argsort((t.astype(np.float32).view(np.uint32) >> 15).astype(np.uint16), kind="stable")
+        totals = np.empty((len(t), rise.shape[-1]))
+        totals[order] = self._total(t[order], rise if rise.ndim == 1 else rise[order], sampling)
+        return np.maximum(totals, t[:, None], out=totals)
 
     def predict(self, t: ArrayLike, quantiles: ArrayLike = (0.5,), sampling: str = "survival") -> Floats:
         """Quantiles of the total, as an array [t, quantile]. A total that never comes is inf."""

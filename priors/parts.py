@@ -104,15 +104,17 @@ class Part:
         return family_model(fit.family, fit.parameters)
 
     def forecast(self, t: ArrayLike, quantiles: ArrayLike, sampling: str, model: str = "best") -> Forecast:
-        chosen = self.model(model)
-        plain = Forecast.of(chosen, t, quantiles, sampling)
-        low, high = plain.low, plain.high
+        chosen, times, shares = self.model(model), amounts(t, "t"), amounts(quantiles, "quantile")
+        rise = rise_of(shares)
         if self.served and self.observations and not self.observations.population and chosen is not GOTT:
-            rises = np.hstack(rise_bounds(self.served, plain.t, rise_of(quantiles), sampling))
-            low, high = np.hsplit(chosen.total(plain.t, rises, sampling), 2)
+            below, above = rise_bounds(self.served, times, rise, sampling)
+            rises = np.hstack([np.broadcast_to(rise, below.shape), below, above])
+            total, low, high = np.hsplit(chosen.total(times, rises, sampling), 3)
+        else:
+            total = chosen.total(times, rise, sampling)
+            low = high = np.full_like(total, np.nan)
         first, last = self.seen
-        beyond = (plain.t < first)[:, None] | (plain.total > last * (1 + 1e-9))
-        return Forecast(plain.t, plain.quantiles, plain.total, low, high, beyond)
+        return Forecast(times, shares, total, low, high, (times < first)[:, None] | (total > last * (1 + 1e-9)))
 
     def pool(self, rows: Observations, codes: Ints) -> Pool | None:
         """What the groups of this part's `rows` can borrow. A population's are known in full, and borrow nothing."""
