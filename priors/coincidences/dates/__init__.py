@@ -67,8 +67,8 @@ def score_dates(
     model, days = DateModel(alpha, base_rate, ablation), days_of(dates)
     model.check(days)
     strength, probabilities, hits = _posterior(model, days)
-    best = np.argsort(-probabilities, kind="stable")[:top].tolist()
-    filters = (Filter(describe(index), int(hits[index]), float(probabilities[index])) for index in best if hits[index])
+    best = np.argsort(np.where(hits > 0, -probabilities, 1), kind="stable")[:top].tolist()
+    filters = (Filter(describe(index), int(hits[index]), float(probabilities[index])) for index in best)
     return DateCoincidence(strength, tuple(filters))
 
 

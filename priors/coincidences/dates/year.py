@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,12 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-_LENGTHS = (31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+_LENGTHS = np.array([31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_FIRST_OF = np.cumsum(_LENGTHS) - _LENGTHS
 MONTH_OF = np.repeat(np.arange(12), _LENGTHS)
 DATE_OF = np.concatenate([np.arange(length) for length in _LENGTHS])
 """The day of the month, less one."""
 
-_DAY_BY_DATE = {(int(MONTH_OF[day]) + 1, int(DATE_OF[day]) + 1): day for day in range(DAYS)} | {(2, 29): 58}
 _MONTH_BY_NAME = {name[:size].lower(): number for number, name in enumerate(MONTHS, 1) for size in range(3, 10)}
 _DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]{3,9})\.?", r"(?:[\s,/-]+(?P<year>\d{4}))?"
 _SPELLINGS = [
@@ -38,15 +39,14 @@ def name_of(day: int) -> str:
     return f"{DATE_OF[day % DAYS] + 1} {MONTHS[MONTH_OF[day % DAYS]]}"
 
 
-def read_day(text: str) -> int | None:
-    """The day that "Aug 3", "3rd August 1990" or "1990-08-03" names. None for anything else, 03/08 included."""
+def read_date(text: str) -> np.datetime64:
+    """The date that "Aug 3", "3rd August 1990" or "1990-08-03" names, in 2000 if it has no year. Otherwise NaT."""
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text.strip().lower()):
             month = int(found["month"]) if found["month"].isdigit() else _MONTH_BY_NAME.get(found["month"], 0)
-            date, year = (month, int(found["day"])), int(found["year"] or 2000)
-            is_leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
-            return _DAY_BY_DATE.get(date) if is_leap or date != (2, 29) else None
-    return None
+            with suppress(ValueError):
+                return np.datetime64(f"{found['year'] or 2000}-{month:02}-{int(found['day']):02}")
+    return np.datetime64("NaT", "D")
 
 
 def days_of(dates: Iterable[Any]) -> Ints:
@@ -59,12 +59,18 @@ def days_of(dates: Iterable[Any]) -> Ints:
     if given.dtype.kind in "iu":
         require((given >= 1) & (given <= DAYS), given, "a day's number must be from 1 to 365")
         return given.astype(np.intp) - 1
-    items = (given.astype("datetime64[D]") if given.dtype.kind == "M" else given).tolist()
-    known = {item: read_day(str(item)) for item in dict.fromkeys(items)}
-    for item, day in known.items():
-        if day is None:
-            raise RowError(items.index(item), f"{str(item)!r} is not a date. Write it like 'Aug 3' or 1990-08-03.")
-    return np.array([known[item] for item in items], dtype=np.intp)
+    read = given.astype("datetime64[D]") if given.dtype.kind == "M" else _read_all(list(map(str, given.tolist())))
+    if np.isnat(read).any():
+        row = int(np.isnat(read).argmax())
+        raise RowError(row, f"{str(given[row])!r} is not a date. Write it like 'Aug 3' or 1990-08-03.")
+    months = read.astype("datetime64[M]")
+    month = months.astype(np.intp) % 12
+    return _FIRST_OF[month] + np.minimum((read - months).astype(np.intp), _LENGTHS[month] - 1)
+
+
+def _read_all(texts: list[str]) -> np.ndarray:
+    known = {text: read_date(text) for text in set(texts)}
+    return np.array([known[text] for text in texts], dtype="datetime64[D]")
 
 
 def day_frequencies(dates: Iterable[Any], counts: ArrayLike | None = None) -> Floats:

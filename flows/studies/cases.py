@@ -1,0 +1,79 @@
+"""A user's table as one case or many, and results as a table again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.priors.arrays import Ints
+from baserate.priors.coincidences.checks import RowError
+from baserate.priors.errors import InputError
+from baserate.priors.groups import Groups
+from baserate.sources.tables import Spelling, Table, open_table
+from baserate.sources.tables.table import name_key
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which rows of a file to read, how it spells things, and the column that divides it into cases."""
+
+    spelling: Spelling
+    by: str = ""
+    where: str = ""
+
+    def open(self, address: str, *needs: str) -> Table:
+        table = open_table(address, [name for name in (*needs, self.by) if name], self.spelling)
+        if self.where:
+            table = table.where(self.where)
+            if not len(table):
+                raise InputError(f"No row of {table.address} meets --where {self.where!r}. Check the condition.")
+        return table
+
+    def only_column(self, table: Table, usual: Sequence[str], what: str, option: str, taken: str = "") -> str:
+        """The one column that is not otherwise in use, or else the one with a usual name."""
+        used = {table.cells(name).name for name in (self.by, taken) if name}
+        left = [name for name in table.names if name not in used]
+        for candidates in (left, [name for name in left if name_key(name) in usual]):
+            if len(candidates) == 1:
+                return candidates[0]
+        raise InputError(f"Which column of {table.address} holds the {what}? Name it with {option}: {', '.join(left)}.")
+
+    def groups(self, table: Table) -> Groups:
+        """Without `by`, all rows are the one group ""."""
+        return table.groups(self.by) if self.by else Groups(np.zeros(len(table), dtype=np.intp), ("",))
+
+    def cases(self, table: Table) -> Iterator[tuple[str, Ints]]:
+        groups = self.groups(table)
+        return zip(groups.names, groups.rows(), strict=True)
+
+
+@contextmanager
+def located(table: Table, rows: Ints | None = None) -> Iterator[None]:
+    """Names the file and line in an error about the table's rows, or about those in `rows`."""
+    try:
+        yield
+    except RowError as error:
+        raise InputError(
+            f"{table.locate(error.row if rows is None else int(rows[error.row]))}: {error.fault}"
+        ) from None
+
+
+def rows_of(columns: Mapping[str, Any]) -> list[Row]:
+    values = (np.asarray(column).tolist() for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
+
+
+def table_of(rows: Sequence[Row]) -> pa.Table:
+    """NaN becomes null, and a column of dictionaries a map from names to numbers."""
+    mapping = pa.map_(pa.string(), pa.float64())
+    return pa.table(
+        {
+            name: pa.array([row[name] for row in rows], mapping if isinstance(first, dict) else None, from_pandas=True)
+            for name, first in (rows[0].items() if rows else ())
+        }
+    )

@@ -1,0 +1,106 @@
+"""Dates from a file or the command line, with or without years, and the coincidences among them."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.flows.studies.cases import Reading, Row, located, rows_of
+from baserate.priors.arrays import Floats
+from baserate.priors.coincidences import day_frequencies, score_date_groups, score_dates
+from baserate.priors.coincidences.dates.year import read_date
+from baserate.priors.errors import InputError
+from baserate.sources.tables import Spelling, Table, open_table
+from baserate.sources.tables.cells import Cells, distinct, tidy
+from baserate.sources.tables.table import name_key
+from baserate.sources.tables.times import read_times
+
+_DAY_COLUMNS = ("date of month", "day of month", "day", "date")
+_NOT_COUNTS = {"year", "month", "day of week", "weekday", "day of year", "rownames", "column 1", *_DAY_COLUMNS}
+_YEARLESS = re.compile(r"(\d\d?)([/.-])(\d\d?)\.?")
+_BETWEEN_DATES = re.compile(r"[;\n]|,(?!\s*\d{4}\s*(?:[,;\n]|$))")
+
+
+def typed_dates(arguments: Sequence[str], spelling: Spelling) -> Table:
+    """The dates of a command line, where one argument may list several."""
+    texts = [text.strip() for argument in arguments for text in _BETWEEN_DATES.split(argument) if text.strip()]
+    data = pa.table({"date": pa.array(texts, pa.string())})
+    return Table("the command line", data, spelling, lambda row: f"date {row + 1}", np.zeros(len(texts), dtype=bool))
+
+
+def score_date_table(
+    table: Table, column: str, reading: Reading, tell: Callable[[str], None], **model: Any
+) -> list[Row]:
+    """A row for each case. `model` holds the options of `score_dates`."""
+    is_empty = table.cells(column).missing
+    if is_empty.all():
+        raise InputError(f"There are no dates in {table.address}. Give some, such as 'Aug 3' or 1990-08-03.")
+    if is_empty.any():
+        tell(f"Rows left out for having no date: {is_empty.sum():,}.")
+        table = table.take(np.flatnonzero(~is_empty))
+    dates = read_dates(table.cells(column), table.spelling)
+    months = dates.astype("datetime64[M]")
+    if leap_days := np.count_nonzero((months.astype(int) % 12 == 1) & ((dates - months).astype(int) == 28)):
+        tell(f"29 February counts as 28 February. Dates changed: {leap_days:,}.")
+    with located(table):
+        if not reading.by:
+            strength, filters = score_dates(dates, **model)
+            best = {"best_filter": filters[0].description, "hits": filters[0].hits}
+            best |= {"filter_probability": filters[0].probability, "filters": [each._asdict() for each in filters]}
+            return [{"group": "", "dates": len(dates), "log_bayes_factor": strength} | best]
+        scores = score_date_groups(dates, reading.groups(table), **model)
+    names = ("group", "dates", "log_bayes_factor", "best_filter", "hits", "filter_probability")
+    return rows_of(dict(zip(names, scores, strict=True)))
+
+
+def read_dates(cells: Cells, spelling: Spelling) -> np.ndarray:
+    """Each cell's calendar day as written. One without a year is put in 2000, a leap year."""
+    texts, codes = distinct(cells.text)
+    dates = np.array([read_date(tidy(text)) for text in texts], dtype="datetime64[D]")[codes]
+    others = np.flatnonzero(np.isnat(dates))
+    if not others.size:
+        return dates
+    array = cells.array.take(others)
+    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+        array = pa.array([_with_year(text) for text in texts], pa.large_string()).take(codes[others])
+    rest = Cells(cells.name, array, lambda row: cells.locate(int(others[row])))
+    (times,) = read_times([rest], replace(spelling, timezone=""))
+    unreadable = np.isnan(times.seconds) | (times.kind == "numbers")
+    if unreadable.any():
+        cell = cells.cite(int(others[unreadable.argmax()]))
+        raise InputError(f"Cannot read {cell} as a date. Write it like 'Aug 3' or 1990-08-03.")
+    dates[others] = (times.seconds // 86_400).astype(np.int64)
+    return dates
+
+
+def _with_year(text: str) -> str:
+    found = _YEARLESS.fullmatch(text)
+    return found.expand(r"\1\2\3\g<2>2000") if found else text
+
+
+def read_base_rate(address: str, count: str, spelling: Spelling) -> Floats:
+    """Frequencies by day, from a table with `month` and a day of the month, or with `date`."""
+    # The other options describe the file of dates, which may be spelled differently.
+    table = open_table(address, [count] if count else [], Spelling(dates=spelling.dates))
+    day = next((name for name in _DAY_COLUMNS if table.has(name)), "")
+    if not day:
+        raise InputError(
+            f"The base rate {table.address} needs the columns month and day, or a column date. "
+            f"It has: {', '.join(table.names)}."
+        )
+    candidates = [count] if count else [name for name in table.names if name_key(name) not in _NOT_COUNTS]
+    if len(candidates) > 1:
+        raise InputError(
+            f"Which column of {table.address} holds the counts? "
+            f"Name it with --base-rate-count: {', '.join(candidates)}."
+        )
+    cells = table.cells(day)
+    if table.has("month") and all(text.removesuffix(".0").isdigit() for text in distinct(cells.text)[0]):
+        pairs = zip(table.text("month"), table.text(day), strict=True)
+        texts = [f"{month.removesuffix('.0')}-{date.removesuffix('.0')}" for month, date in pairs]
+        cells = replace(cells, array=pa.array([f"--{text}" if text[0].isdigit() else text for text in texts]))
+    with located(table):
+        return day_frequencies(read_dates(cells, table.spelling), table.numbers(candidates[0]) if candidates else None)
