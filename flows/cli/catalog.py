@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from baserate.flows.cli.columns import table_options
-from baserate.flows.cli.options import catalog_option, json_option, sampling_option, store_option
+from baserate.flows.cli.options import catalog_option, complete_name, json_option, sampling_option, store_option
 from baserate.flows.cli.output import note, print_rows, readable, say
 
 if TYPE_CHECKING:
@@ -50,13 +50,13 @@ def add_command(
       baserate add builds runs.json --value duration --event finished --unit minutes
     """
     from baserate.flows.adding import add_source
-    from baserate.flows.cli.refresh import _Progress
+    from baserate.flows.cli.progress import Progress
     from baserate.store import Store
 
     store = Store(location)
     catalog = catalog or store.catalog_path
     given = {key: value for key, value in options.items() if value not in (None, "")}
-    added = add_source(store, catalog, name, list(addresses), given, mirror, _Progress())
+    added = add_source(store, catalog, name, list(addresses), given, mirror, Progress())
     for reason, count in added.parsed.dropped.items():
         note(f"Left out {count:,} {'row' if count == 1 else 'rows'}: {reason}.")
     for line in filter(None, (*added.parsed.notes, *added.notes, added.outcome.detail)):
@@ -68,7 +68,7 @@ def add_command(
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete_name)
 @store_option
 @catalog_option
 def remove_command(name: str, location: str | None, catalog: Path | None) -> None:

@@ -48,7 +48,7 @@ def _declare(command: Command, options: Mapping[str, Mapping[str, Any]]) -> Comm
 def _gathered(command: Command, options: Mapping[str, Mapping[str, Any]], kind: str) -> Command:
     @wraps(command)
     def run(**arguments: Any) -> Any:
-        from baserate.sources.tables import options as records
+        from baserate.sources import columns as records
 
         given = {name: value for name in options if (value := arguments.pop(name)) is not None}
         return command(**arguments, **{kind.lower(): getattr(records, kind)(**given)})

@@ -36,25 +36,25 @@ def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list
 
 
 def _fetch_settling(name: str, settings: dict[str, Any], mirror: str) -> list[Document]:
-    address = settings["address"]
-    urls = [item for item in ([address] if isinstance(address, str) else address) if not is_local(item)]
     if "year" in settings:
         settings.setdefault("reader", "life-table")
-    if any(_PAGE_ADDRESS.search(urlsplit(url).path) and not urlsplit(url).query for url in urls):
-        settings["scraped"] = True
-    first = fetch(replace(source_from_settings(name, settings), collect=get_each), mirror=mirror)
-    if not settings.keys() & {"reader", "value", "lower", "start"}:
-        settings["reader"] = _reader_of(first)
-    if settings.get("reader") == "table":
-        del settings["reader"]
-    has_pages = any(is_html(document.content) for document in first)
+    source = source_from_settings(name, settings)
+    urls = [urlsplit(address) for address in source.addresses if not is_local(address)]
+    is_page = any(_PAGE_ADDRESS.search(url.path) and not url.query for url in urls)
+    # No link is followed before it is known what the documents are, and whether robots.txt applies.
+    is_known = bool(settings.keys() & {"reader", "value", "lower", "start"})
+    follows = is_known and (is_page or source.scraped or not urls)
+    source = replace(source, scraped=source.scraped or is_page, collect=source.collect if follows else get_each)
+    documents = fetch(source, mirror=mirror)
+    reader = settings.pop("reader", "table") if is_known else _reader_of(documents)
+    if reader != "table":
+        settings["reader"] = reader
+    has_pages = any(is_html(document.content) for document in documents)
     if urls and has_pages:
         settings["scraped"] = True
-    elif "reader" not in settings:
-        settings.pop("scraped", None)
-    if has_pages or settings.get("reader") == "recipes":
-        return fetch(source_from_settings(name, settings), mirror=mirror, previous=first)
-    return first
+    if not follows and (has_pages or reader == "recipes"):
+        return fetch(source_from_settings(name, settings), mirror=mirror, previous=documents)
+    return documents
 
 
 def _reader_of(documents: Sequence[Document]) -> str:

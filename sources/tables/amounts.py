@@ -10,15 +10,17 @@ import pyarrow.compute as pc
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Spelling
 from baserate.sources.tables.cells import Cells, distinct, matches, tidy, to_numpy
-from baserate.sources.tables.options import Spelling
 from baserate.sources.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in, unit_name
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " '’\u00a0\u202f"
 _DIGITS = re.compile(r"\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*")
 _EITHER_WAY = r"(?:^|[^\d.,:])[1-9]\d{0,2}[.,]\d{3}(?:$|[^\d.,eE])"
-_ABOUT = re.compile(r"^(?:[~≈]|(?:about|approx|ca|c)\b\.?) ?|(?: ?(?:\[\w{1,8}\]|[*†‡]))+$", re.I)
+_ABOUT = re.compile(
+    r"^(?:[~≈]|(?:about|approx|ca|c)\b\.?) ?|(?: ?(?:\[[\w ]{1,16}\]|[*†‡]|\((?:est|approx)[a-z.]*\)))+$", re.I
+)
 _BELOW = re.compile(r"(?:<=?|≤|under|less than|up to) ?(.+)", re.I)
 _ABOVE = re.compile(r"(?:>=?|≥|over|more than|at least) ?(.+)|(.+?) ?(?:\+|or more|and over)( ?\D*)", re.I)
 _RANGE = re.compile(r"(.+?) ?(?:(?<![eE])-|[–—]| to ) ?(.+)")
@@ -64,6 +66,11 @@ def unit_in_name(column: str) -> str:
     return units.pop() if len(units) == 1 and not re.search(r"\bper\b|/|\d", words) else ""
 
 
+def _clock_in_name(column: str) -> str:
+    stated = re.search(r"(?<!:)\b(?:(hh?:mm?)|mm?:ss?)\b(?!:)", column, re.I)
+    return "" if not stated else "h:m" if stated[1] else "m:s"
+
+
 def read_amounts(cells: Cells, spelling: Spelling, unit: str = "", keep: Bools | None = None) -> Amounts:
     """Cells outside `keep` help to settle the decimal mark, and may otherwise hold anything."""
     nowhere = np.zeros(len(cells), dtype=bool)
@@ -81,10 +88,11 @@ def read_amounts(cells: Cells, spelling: Spelling, unit: str = "", keep: Bools |
         words, codes = distinct(cells.text.take(rows))
         _refuse_mixed_currencies(cells)
         marks = mark if spelling.decimal else mark + _OTHER_MARK[mark]
+        clock = spelling.clock or _clock_in_name(cells.name)
         read = []
         try:
             for word in words:
-                read.append(_bounds(word, marks, unit, spelling.clock))
+                read.append(_bounds(word, marks, unit, clock))
         except AmbiguousClockError:
             raise InputError(
                 f"{cells.cite(rows[np.argmax(codes == len(read))])} may be hours:minutes or minutes:seconds. "
@@ -161,6 +169,7 @@ def _bounds(cell: str, marks: str, unit: str, clock: str) -> tuple[float, float,
     if len(cell) > 200:
         return _UNREADABLE
     text = _DIGITS.sub(lambda found: _with_point(found[0], marks), _ABOUT.sub("", tidy(cell)))
+    text = re.sub(r" ?[×x] ?10\^", "e", text).replace("−", "-")
     if whole := amount(text):
         return whole.value, whole.value, whole.is_time
     if text.casefold() in ("inf", "+inf", "infinity", "∞"):

@@ -126,7 +126,7 @@ class Cells:
 
 
 def group_labels(labels: list[str], codes: Ints, counts: Ints | None = None) -> tuple[Groups, list[str]]:
-    """Labels that differ only in letter case are one group, under the commonest spelling. Also gives notes on that."""
+    """Labels that differ only in case or a final period are one group, under the commonest spelling; with a note."""
     counts = np.bincount(codes, minlength=len(labels)) if counts is None else counts
     used = sorted(np.flatnonzero(counts).tolist(), key=lambda index: (-counts[index], labels[index]))
     if len(used) > MOST_GROUPS:
@@ -135,7 +135,7 @@ def group_labels(labels: list[str], codes: Ints, counts: Ints | None = None) -> 
             "Choose a --by column with fewer values, or keep some with --where."
         )
     spelling: dict[str, str] = {}
-    chosen = [spelling.setdefault(labels[index].casefold(), labels[index]) for index in used]
+    chosen = [spelling.setdefault(labels[index].casefold().removesuffix("."), labels[index]) for index in used]
     names = sorted(spelling.values())
     position = {name: code for code, name in enumerate(names)}
     recode = np.zeros(len(labels), dtype=np.intp)
@@ -143,5 +143,5 @@ def group_labels(labels: list[str], codes: Ints, counts: Ints | None = None) -> 
     merged = [
         f"{labels[index]!r} with {name!r}" for index, name in zip(used, chosen, strict=True) if labels[index] != name
     ]
-    notes = [f"Groups that differ only in letter case were joined, such as {merged[0]}."] if merged else []
+    notes = [f"Spellings of one group were joined, such as {merged[0]}."] if merged else []
     return Groups(recode[codes], tuple(names)), notes

@@ -57,9 +57,19 @@ def _parts(text: str) -> tuple[list[str], str]:
         return [numbers[0], str(_month(words[0])), numbers[1]], "ymd" if len(numbers[0]) == 4 else "dmy"
     if not words and len(numbers) == 1 and len(digits := numbers[0]) == 8:
         return [digits[:4], digits[4:6], digits[6:]], "ymd"
+    if month := _month_alone(words, numbers):
+        return [*month, "1"], "ymd"
     if words or len(numbers) != 3:
         return [], "ymd"
     return numbers, "ymd" if len(numbers[0]) == 4 else ""
+
+
+def _month_alone(words: list[str], numbers: list[str]) -> list[str]:
+    """The year and month of 2026-01, 01/2026, 202601 or Jan 2026."""
+    if not words and len(numbers) == 1 and len(digits := numbers[0]) == 6:
+        return [digits[:4], digits[4:]]
+    both = sorted([*numbers, *(str(_month(word)) for word in words)], key=len, reverse=True)
+    return both if len(both) == 2 and len(both[0]) == 4 else []
 
 
 def _day_number(numbers: list[str], order: str) -> float:

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Spelling
 from baserate.sources.tables.grids import HEADER_WITHIN, Header, data_rows, find_header, missing_column, table_of_rows
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.table import Table, unique_names
 
 _ONE_COLUMN, _SPACES, _WIDE_SPACES = "\x1f", " ", "  "

@@ -11,9 +11,9 @@ import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
+from baserate.sources.conditions import Condition, Test, Token
 from baserate.sources.tables.amounts import read_amounts, unit_in_name
 from baserate.sources.tables.cells import Cells, distinct, fold
-from baserate.sources.tables.conditions import Condition, Test, Token
 from baserate.sources.tables.times import read_time, read_times
 from baserate.sources.units import Amount, read_amount, seconds_in
 
@@ -64,9 +64,11 @@ def _test(table: Table, test: Test, notes: list[str]) -> Selection:
 def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[str]) -> Bools:
     words, codes = distinct(cells.text)
     keys = np.array([_equality_key(word) for word in words], dtype=object)
+    texts = np.array([_text_key(word) for word in words], dtype=object)
     holds = np.zeros(len(cells), dtype=bool)
     for value in values:
-        equal = keys == _equality_key(value.text)
+        # In quotes, '1.10' is a version and not the number 1.1.
+        equal = texts == _text_key(value.text) if value.kind == "text" else keys == _equality_key(value.text)
         if value.kind == "name" or (not equal.any() and value.kind == "word" and table.has(value.text)):
             others, other_codes = distinct(table.cells(value.text).text)
             holds |= keys[codes] == np.array([_equality_key(word) for word in others], dtype=object)[other_codes]
@@ -83,9 +85,13 @@ def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[st
     return holds
 
 
+def _text_key(text: str) -> str:
+    return fold(text).removesuffix(".")
+
+
 def _equality_key(text: str) -> str:
-    """Equal for texts that differ in case or a final period, and for 2.5, 2.50 and 2,5."""
-    folded = fold(text).removesuffix(".")
+    """Also equal for 2.5, 2.50 and 2,5."""
+    folded = _text_key(text)
     if number := re.fullmatch(r"(-?\d+)(?:\.(\d+)|,(\d\d?))", folded):
         return f"{number[1]}.{number[2] or number[3]}".rstrip("0").removesuffix(".")
     return folded

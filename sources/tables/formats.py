@@ -1,23 +1,25 @@
 """From documents to tables. A file's format is told from its bytes, never from its name."""
 
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import pyarrow as pa
+
 from baserate.priors.errors import InputError, unknown_name
+from baserate.sources.columns import Spelling
 from baserate.sources.fetching import read_address
+from baserate.sources.html_tables import is_html, read_tables
 from baserate.sources.source import Document
 from baserate.sources.tables.delimited import read_delimited
 from baserate.sources.tables.grids import Row, find_header, missing_column, table_of_rows
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.parquet import is_parquet, parquet_batches
 from baserate.sources.tables.records import is_json, read_json
 from baserate.sources.tables.table import TOO_MANY_CELLS, Table, concatenate
 from baserate.sources.tables.unpacking import unpack
+from baserate.sources.tables.workbooks import is_workbook, read_sheets
 from baserate.sources.text import decode
 
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _AS_WRITTEN = Spelling()
 
 
@@ -42,16 +44,29 @@ def read_table(
     table = concatenate([table for table in tables if len(table)] or tables[:1], needs)
     if not len(table):
         raise InputError(f"{table.address} has a header but no rows. Export it again.")
+    if len(tables) > 1 and (repeats := _repeats(tables, table)):
+        note = f"{repeats:,} rows are in more than one file and count each time. If the exports overlap, give one."
+        return replace(table, notes=(*table.notes, note))
     return table
 
 
-def _read(document: Document, needs: Sequence[str], spelling: Spelling) -> Table:
-    from baserate.sources.html_tables import is_html, read_tables
+def _repeats(parts: Sequence[Table], whole: Table) -> int:
+    """Among parts in which every row is different, so that a row stands for one item."""
 
+    def different(table: Table) -> int:
+        return len(table.data.group_by(table.names).aggregate([]))
+
+    if len(whole.names) < 3 or any(map(pa.types.is_nested, whole.data.schema.types)):
+        return 0
+    repeats = len(whole) - different(whole)
+    return repeats if repeats and all(different(part) == len(part) for part in parts) else 0
+
+
+def _read(document: Document, needs: Sequence[str], spelling: Spelling) -> Table:
     address, content = document.address, document.content
-    if content.startswith(_WORKBOOK):
+    if is_workbook(document):
         return _choose(
-            address, _from_grids(address, _sheets(document), needs, replace(spelling, separator=",")), spelling
+            address, _from_grids(address, read_sheets(document), needs, replace(spelling, separator=",")), spelling
         )
     if is_html(content):
         grids = {f"table {number}": rows for number, rows in enumerate(read_tables(content), 1)}
@@ -64,19 +79,6 @@ def _read(document: Document, needs: Sequence[str], spelling: Spelling) -> Table
     if is_json(text):
         return _choose(address, read_json(address, text, needs, spelling), spelling)
     return read_delimited(address, text, needs, spelling)
-
-
-def _sheets(document: Document) -> dict[str, Sequence[Row]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(document.content))
-        return {
-            f"sheet {name}": workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in workbook.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"Cannot open {document.address} as a workbook: {error}. Save it again as .xlsx.") from None
 
 
 def _from_grids(

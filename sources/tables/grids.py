@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from baserate.priors.errors import InputError, unknown_name
+from baserate.sources.columns import Spelling
 from baserate.sources.tables.cells import Cells, fold, matches
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.table import Table, name_key, unique_names
 
 HEADER_WITHIN = 200
@@ -125,7 +125,7 @@ def column_of(cells: Sequence[Any]) -> pa.Array:
 
 
 def data_rows(table: Table, header: Header) -> Table:
-    """Without empty rows, ruled lines, repeats of the header and a closing row of totals."""
+    """Without empty rows, ruled lines, repeats of the header, headings and a closing row of totals."""
     blank = repeated = np.arange(len(table))
     for name, column in zip(header.names, table.data.columns, strict=False):
         if len(blank):
@@ -136,10 +136,24 @@ def data_rows(table: Table, header: Header) -> Table:
     keep[blank[~table.overlong[blank]]] = False
     if not any(_is_number(name) for name in header.names):
         keep[repeated] = False
+    headings = _headings(table) & keep
+    keep[headings] = False
     totals = [row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row)]
     keep[totals] = False
     kept = table if keep.all() else table.take(np.flatnonzero(keep))
-    return replace(kept, dropped={"a row of totals": len(totals)} if totals else {})
+    return replace(kept, dropped=+Counter({"a row of totals": len(totals), "a heading": int(headings.sum())}))
+
+
+def _headings(table: Table) -> np.ndarray:
+    """Rows of one cell of words that spans three columns or more."""
+    first, *others = table.data.columns
+    same = np.full(len(table), len(others) >= 2)
+    for column in others:
+        if same.any():
+            same &= column.type == first.type and pc.equal(first, column).fill_null(False).to_numpy()
+    rows = np.flatnonzero(same)
+    same[rows] = matches(_text(first, rows), r"^\pL.{3,}") if len(rows) else False
+    return same
 
 
 def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:

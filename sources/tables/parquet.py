@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Spelling
 from baserate.sources.source import Document
 from baserate.sources.tables.grids import missing_column
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.table import Table, matching_names, unique_names
 
 BATCH_ROWS = 500_000

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from baserate.priors import InputError, Observations
 from baserate.priors.arrays import Floats, Ints
+from baserate.sources.columns import Columns, Spelling
 from baserate.sources.fetching import read_address
 from baserate.sources.source import Document, Parsed, Source
 from baserate.sources.tables import binning
 from baserate.sources.tables.cells import group_labels
 from baserate.sources.tables.formats import read_table
-from baserate.sources.tables.options import Columns, Spelling
 from baserate.sources.tables.parquet import is_parquet, parquet_batches, parquet_rows
 from baserate.sources.tables.rounding import Rounding, detect_rounding
 from baserate.sources.tables.rows import RowReader, Rows

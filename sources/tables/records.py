@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Spelling
 from baserate.sources.tables.grids import column_of, find_header, missing_column, table_of_rows
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.table import Table, matching_names, unique_names
 
 _GAP = re.compile(r"\s*")

@@ -9,7 +9,7 @@ from baserate.sources.units import DAY, seconds_in, unit_for
 
 _CLOCK_STEPS = (1, 15, 30, 60, 300, 360, 600, 900, 1800, 3600, DAY / 2, DAY, 7 * DAY)
 _SAMPLE = 20_000
-# A step below this share of the smaller values, and of their spread, changes no forecast, and exact values are quicker to fit.
+# A step below this share of the smaller values and of their spread changes no forecast, and would slow the fit.
 _NEGLIGIBLE = 0.005
 
 
@@ -54,8 +54,8 @@ def detect_rounding(values: Floats, unit: str) -> Rounding:
 def _candidates(least: float, most: float, unit: str) -> list[float]:
     powers = range(int(np.floor(np.log10(least))), int(np.log10(most)) + 1)
     steps = {float(f"{digit}e{power}") for power in powers for digit in (1, 2, 2.5, 5)}
-    if size := seconds_in(unit):
-        steps |= {seconds / size for seconds in _CLOCK_STEPS}
+    size = seconds_in(unit)
+    steps |= {seconds / size for seconds in _CLOCK_STEPS} if size else {15.0, 30.0, 60.0}
     return sorted(step for step in steps if least <= step <= most)
 
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Columns
+from baserate.sources.conditions import Test, parse_condition, parse_flag
 from baserate.sources.tables.amounts import read_amounts, unit_in_name
 from baserate.sources.tables.cells import RUNNING, Cells
-from baserate.sources.tables.conditions import Test, parse_condition, parse_flag
 from baserate.sources.tables.filtering import select
 from baserate.sources.tables.ledger import Ledger
-from baserate.sources.tables.options import Columns
 from baserate.sources.tables.spans import AsOf, Spans
 from baserate.sources.tables.table import Table
 from baserate.sources.tables.times import read_times
@@ -54,7 +54,9 @@ class RowReader:
         keep = self._wanted(table)
         flagged = self._flags(table, keep) if columns.event else None
         spans = Spans(table, columns) if columns.start else None
-        lower, upper = self._from_spans(spans, flagged, keep) if spans else self._from_values(table, flagged, keep)
+        lower, upper = (
+            self._from_spans(table, spans, flagged, keep) if spans else self._from_values(table, flagged, keep)
+        )
         weight = self._weights(table, keep) if columns.weight else None
         entry = self._entries(table, spans, keep) if columns.entry else None
         if entry is not None:
@@ -85,9 +87,12 @@ class RowReader:
         self.ledger.drop(keep, chosen.unreadable, reason, cite)
         return chosen.holds
 
-    def _from_spans(self, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
+    def _from_spans(self, table: Table, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
         self.as_of = self.as_of or spans.as_of()
         self.has_dates, self.zoned = spans.kind != "numbers", spans.zoned
+        if flagged is not None:
+            status = table.cells(parse_flag(self.columns.event).columns()[0])
+            spans.reopen(~flagged & status.among(RUNNING))
         lengths, finished = spans.lengths(self.as_of, flagged, keep, self.ledger)
         if self.has_dates and keep.any():
             self.unit = self.unit or ("days" if spans.kind == "excel" else _unit_of(lengths[keep]))
@@ -151,7 +156,7 @@ class RowReader:
         """A spreadsheet's last cell may add up the column with no label beside it."""
         if keep.sum() > 6 and keep[-1] and values[-1] > 0:
             others = values[:-1][keep[:-1]]
-            if np.isclose(others.sum(), values[-1], rtol=1e-9, atol=0) and others.max() < 0.9 * values[-1]:
+            if np.isclose(others.sum(), values[-1], rtol=1e-9, atol=0) and others.max() < values[-1] / 2:
                 self.ledger.drop(keep, np.arange(len(keep)) == len(keep) - 1, "a row of totals")
 
 

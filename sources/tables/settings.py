@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from baserate.sources.columns import Columns, Spelling
 from baserate.sources.source import Document
-from baserate.sources.tables.options import Columns, Spelling
 
 
 def fingerprint(documents: Sequence[Document]) -> str:

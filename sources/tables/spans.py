@@ -1,18 +1,19 @@
 """Durations from start and end columns, and the time at which open rows were last seen."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
+from baserate.sources.columns import Columns
 from baserate.sources.tables.ledger import Ledger
-from baserate.sources.tables.options import Columns
 from baserate.sources.tables.table import Table
 from baserate.sources.tables.times import format_time, read_time, read_times
 from baserate.sources.units import DAY, seconds_in
 
-_NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times"}
+_NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times", "numbers": "plain amounts, not dates"}
 
 
 class AsOf(NamedTuple):
@@ -57,6 +58,10 @@ class Spans:
         doubt = "" if self.kind == "numbers" or not _has_outlier(times[~np.isnan(times)]) else cell
         return AsOf(latest, self._spell(latest), f"the latest time in the table ({self._table.locate(row)})", doubt)
 
+    def reopen(self, running: Bools) -> None:
+        """Where a status says "in progress", the end column holds the last update, and the item runs on past it."""
+        self.end = replace(self.end, seconds=np.where(running, np.nan, self.end.seconds))
+
     def lengths(self, as_of: AsOf, flagged: Bools | None, keep: Bools, ledger: Ledger) -> tuple[Floats, Bools]:
         """Each row's length so far, and whether it has finished. Takes the unusable rows out of `keep`."""
         start, end = self.start.seconds, self.end.seconds
@@ -80,8 +85,8 @@ class Spans:
                 )
             ledger.notes.append(f"Open rows are counted up to {as_of.text}, {as_of.origin}.")
         finished = end <= as_of.seconds
-        # Seconds since 1970 carry rounding errors of a fifth of a microsecond.
         lengths = np.fmin(end, as_of.seconds) - start
+        # Seconds since 1970 carry rounding errors of a fifth of a microsecond.
         return np.round(
             lengths, 12 if self.kind == "numbers" else 6
         ), finished if flagged is None else finished & flagged

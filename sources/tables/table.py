@@ -14,11 +14,11 @@ import pyarrow as pa
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.groups import Groups
+from baserate.sources.columns import Spelling
+from baserate.sources.conditions import parse_condition
 from baserate.sources.tables.amounts import read_amounts, unit_in_name
 from baserate.sources.tables.cells import Cells, fold, group_labels, to_numpy
-from baserate.sources.tables.conditions import parse_condition
 from baserate.sources.tables.filtering import select
-from baserate.sources.tables.options import Spelling
 from baserate.sources.tables.times import read_times
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from baserate.priors.errors import InputError, unknown_name
-from baserate.sources.tables.conditions import Condition, parse_condition, parse_flag
+from baserate.sources.conditions import Condition, parse_condition, parse_flag
 
 _CHOICES = {
     "decimal": (".", ","),
