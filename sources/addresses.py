@@ -10,8 +10,8 @@ from baserate.priors import InputError
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 SECRET_NAME = re.compile(
-    r"token|secret|passw|credential|signature|session|jwt|bearer|(key|auth|authorization)s?$"
-    r"|(^|[-_.])(pass|pwd?|sig|sas|sid|pat|hmac|code)$",
+    r"token|secret|passw|credential|signature|session.?id|jwt|bearer|(api|access|app|auth|private).?key"
+    r"|(^|[-_.])(key|appid|auth|authorization|pass|pwd?|sig|sas|sid|pat|hmac)$",
     re.IGNORECASE,
 )
 MASK = "***"
@@ -20,6 +20,7 @@ _SCHEME = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)([^/?#]*|[^/?#@:\[]*:(?!\d*[/?#])[^@]*)@")
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=&;#?]+)=([^&;#]+)")
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=_-]{32,}")
+_IDENTIFIER_NAME = re.compile(r"(id|ref|sha|commit|rev|version|hash|file|name|dataset)$", re.IGNORECASE)
 
 
 def is_local(address: str) -> bool:
@@ -51,7 +52,8 @@ def _password(login: re.Match[str]) -> str:
 
 def _is_secret(pair: re.Match[str]) -> bool:
     name, value = pair.groups()
-    return not VARIABLE.fullmatch(value) and bool(SECRET_NAME.search(name) or _RANDOM_LOOKING.fullmatch(value))
+    unexplained = _RANDOM_LOOKING.fullmatch(value) and not _IDENTIFIER_NAME.search(name)
+    return not VARIABLE.fullmatch(value) and bool(SECRET_NAME.search(name) or unexplained)
 
 
 def from_environment(name: str, needed_by: str) -> str:

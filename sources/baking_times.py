@@ -39,20 +39,23 @@ _BAKES = re.compile(
     r"|\b(?:in|into|to|of) (?:the |a |an |your )?(?:[\w°/-]+ ){0,3}(?<!dutch )(?<!microwave )oven\b"
 )
 _OTHER_WORK = re.compile(
-    r"\b(?:cool|chill|refrigerate|freeze|soak|beat|whisk|mix|simmer|boil|microwave|meanwhile|serve|fridge|refrigerator"
+    r"\b(?:cool|set aside|leave (?:it |them )?(?:for|to|in the (?:tin|pan)s?)|turn (?:it |them )?out|invert|unmou?ld"
+    r"|chill|refrigerate|freeze|soak|beat|whisk|mix|simmer|boil|microwave|meanwhile|serve|fridge|refrigerator"
     r"|(?:rest|rise|sit|stand) (?:for|in|at|until|about|$)|remove(?! (?:the )?(?:foil|lid|cover))"
     r"|(?:pre)?heat (?:the |your )?oven|out of the oven|(?:before|ready to|while|as) (?:\w+ ){0,4}(?:bakes?|oven))\b"
 )
 _OVEN_OFF = re.compile(r"\b(?:turn|switch)\w* (?:the )?(?:oven |heat )?off\b")
 _SAYS_HOW_LONG = re.compile(r"^\W*(?:about|around|approx\w*|cook\b.*)?\W*$|\b(?:takes?|took|done|ready)\b")
-_A_CHECKPOINT = re.compile(r"\b(?:after|every|last|first|check\w*(?: \w+){0,4}) (?:about |around |the )?$")
+_A_CHECKPOINT = re.compile(r"\b(?:after|every|last|check\w*(?: \w+){0,4}) (?:about |around |the )?$")
+_MORE = re.compile(r"\b(?:another|additional|further|extra) (?:about )?\d|\d[\w ]{0,9} (?:more|longer|additional)\b")
 _GOES_ON = re.compile(
-    r"\b(?:another|additional|further|extra|continue|reduc\w+|lower\w*|decrease|increase)\b|\bturn\b.{0,30}\bdown\b"
-    r"|\d (?:\w+ )?(?:more|longer)\b"
+    r"\b(?:continue|(?:reduce|lower|decrease|increase|raise) (?:the )?(?:oven|heat|temp\w*|to)|turn .{0,30}down)\b"
+    r"|\bthen (?:at \d|.{0,80}\bbake\b)"
 )
+_NEW_WORK = re.compile(r"\b(?:pour|fill|spoon|stir|combine|fold|spread)\b")
 _OPTIONAL = re.compile(r"\b(?:if|may|might|could)\b|^\W*or\b")
 _ALTERNATIVE = re.compile(
-    r"^\W*(?:if|alternatively|note|tip|or|for .{0,30}\b(?:pans?|tins?|bundt|loaf))\b|\b(?:cupcakes|muffins)\b"
+    r"^\W*(?:if|alternatively|note|tip|or|for .{0,30}\b(?:pans?|tins?|bundt|loaf))\b|\b(?:cupcakes|muffins|or bake)\b"
 )
 _VERBS = (_BAKES, _OTHER_WORK)
 _SENTENCE_END = re.compile(r"[.!?] |\n")
@@ -78,7 +81,7 @@ def baking_minutes(steps: Sequence[str]) -> tuple[float, float] | None:
     as a cake is, or else the longest.
     """
     bakes: list[list[_Stage]] = []
-    for stage in (stage for step in steps for stage in _stages(_plain(step))):
+    for stage in _stages("\n".join(_OVEN_OFF.split(_plain(step))[0] for step in steps)):
         if not (bakes and stage.adds_on):
             bakes.append([stage])
         elif not _OPTIONAL.search(stage.words):
@@ -89,25 +92,24 @@ def baking_minutes(steps: Sequence[str]) -> tuple[float, float] | None:
     return max(ranges, key=lambda bounds: bounds[1], default=None)
 
 
-def _stages(step: str) -> Iterator[_Stage]:
-    """The times in a step at which the last thing that the cook was told leaves the dish in the oven."""
-    step = _OVEN_OFF.split(step)[0]
-    since, has_baked = 0, False
-    for time in _TIME.finditer(step):
-        lead_in = step[max(since, time.start() - _FARTHEST) : time.start()]
+def _stages(text: str) -> Iterator[_Stage]:
+    """The times at which the last thing that the cook was told leaves the dish in the oven."""
+    since, in_oven = 0, False
+    for time in _TIME.finditer(text):
+        lead_in = text[max(since, time.start() - _FARTHEST) : time.start()]
         clause = _SENTENCE_END.split(lead_in)[-1]
-        after = step[time.end() : time.end() + _FARTHEST]
-        own = time[0] + re.split(r"[,.;(]| (?:or|and|then|until) ", after[:40])[0]
         # In "bake, turning after 20 minutes, until set, 40 minutes", the verb belongs to the second time.
         if _A_CHECKPOINT.search(clause) and not _SAYS_HOW_LONG.search(clause):
             continue
-        since = time.end()
         baking, other = (max((word.end() for word in verbs.finditer(lead_in)), default=0) for verbs in _VERBS)
-        adds_on = bool(_GOES_ON.search((lead_in if has_baked else clause) + own) or (has_baked and "then" in clause))
+        undisturbed = in_oven and time.start() - since < _FARTHEST and not other and not _NEW_WORK.search(lead_in)
+        after = text[time.end() : time.end() + _FARTHEST].partition("\n")[0]
+        words = clause + time[0] + re.split(r"[,.;(]| (?:or|and|then|until) ", after[:40])[0]
+        adds_on = bool(_MORE.search(words) or (undisturbed and _GOES_ON.search(lead_in)))
         told_to_bake = baking > other and bool(_BAKES.search(clause) or _SAYS_HOW_LONG.search(clause))
-        has_baked = told_to_bake or (has_baked and adds_on and not other)
-        if has_baked and (bounds := _bounds(time)):
-            yield _Stage(*bounds, clause + own, adds_on, bool(_DONE.search(lead_in + after)))
+        since, in_oven = time.end(), told_to_bake or (undisturbed and adds_on)
+        if in_oven and (bounds := _bounds(time)):
+            yield _Stage(*bounds, words, adds_on, bool(_DONE.search(lead_in.rpartition("\n")[2] + after)))
 
 
 def _plain(text: str) -> str:

@@ -126,11 +126,12 @@ def _layout(head: Rows) -> _Layout | None:
         above = head[number - 1] if number else []
         in_title = {sex.lower() for line in head[:number] for sex in _SEX.findall(" ".join(line))}
         survivors: dict[str, int] = {}
-        for column in columns:
+        # L(x) is the years lived. Only where the header's case is lost does its place after l(x) tell them apart.
+        for column in sorted(columns, key=lambda column: row[column].startswith("L")):
             # A merged cell of a sheet is written in its first column only.
             named = [sex.lower() for cell in [*above[: column + 1], row[column]] for sex in _SEX.findall(cell)]
             sex = next(iter(in_title)) if len(in_title) == 1 else named[-1] if named else ""
-            survivors.setdefault(sex, column)  # l(x) comes before L(x), the years lived.
+            survivors.setdefault(sex, column)
         years = [column for column, name in enumerate(row) if name.casefold() == "year"]
         return _Layout(number, ages[0], years[0] if years else None, survivors)
     return None
@@ -173,7 +174,10 @@ def _choose_year(
 def _deaths(rows: dict[int, list[str]], age_column: int, column: int, address: str) -> Observations:
     classes = [match for row in rows.values() if (match := _AGE.fullmatch(row[age_column].strip()))]
     ages = np.array([float(match[1]) for match in classes])
-    alive = np.array([_count(row[column], f"{address}, row {number}") for number, row in rows.items()])
+    cells = {number: " ".join(row[column].split()) for number, row in rows.items()}
+    if next(iter(cells.values())) == "100.000":  # The usual radix, so points part the thousands.
+        cells = {number: text.replace(".", "") for number, text in cells.items()}
+    alive = np.array([_count(text, f"{address}, row {number}") for number, text in cells.items()])
     for wrong, fault in ((np.diff(ages) <= 0, "the ages do not rise"), (np.diff(alive) > 0, "the survivors rise")):
         if wrong.any():
             number = list(rows)[int(wrong.argmax()) + 1]
@@ -191,7 +195,6 @@ def _deaths(rows: dict[int, list[str]], age_column: int, column: int, address: s
 
 
 def _count(text: str, where: str) -> float:
-    text = " ".join(text.split())
     plain = re.sub("[, ]", "", text) if _GROUPED_DIGITS.fullmatch(text) else text.replace(",", ".")
     if not re.fullmatch(r"\d+\.?\d*([eE][-+]?\d\d?)?", plain):
         raise SourceError(f"{where}: {text!r} is not a number of survivors. Correct it, or choose another year.")

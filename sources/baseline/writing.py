@@ -10,6 +10,8 @@ from baserate.sources.source import Parsed, Source
 MOST_ROWS = 1_000
 _COST_OF_RUNNING = 0.1
 """Moving a row that is still running changes only how many are at risk."""
+_COST_BELOW_ONE = 10
+"""The uniform rule weighs each row by 1/T, so a few small values decide its answer for a small t."""
 
 
 def baseline_text(source: Source, parsed: Parsed) -> str:
@@ -53,11 +55,11 @@ def coarsen(data: Observations) -> Observations:
     # People ask about round values of t. If no bin straddles one, the share beyond it stays exact.
     step = 10 ** (np.floor(np.log10(data.lower)) - 1)
     round_below = np.where((data.lower >= 1) & ~running, np.floor(data.lower / step + 1e-9) * step, 0)
+    care = np.where(running, _COST_OF_RUNNING, np.where(data.lower < 1, _COST_BELOW_ONE, 1))
     edges = np.arange(len(data) + 1)
     while len(edges) > MOST_ROWS + 1:
         first, last = edges[:-2], edges[2:] - 1
-        cost = (logs[last] - logs[first]) * np.sqrt(weight_before[last + 1] - weight_before[first])
-        cost[running[first]] *= _COST_OF_RUNNING
+        cost = care[last] * (logs[last] - logs[first]) * np.sqrt(weight_before[last + 1] - weight_before[first])
         cost[(running[first] != running[last]) | (round_below[first] != round_below[last])] = np.inf
         edges = np.delete(edges, cost.argmin() + 1)
     weight = np.diff(weight_before[edges])

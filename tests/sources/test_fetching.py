@@ -1,10 +1,10 @@
 """Where addresses and links may lead, and where credentials may go."""
 
 import logging
+import shutil
 import socket
 import ssl
 import subprocess
-import shutil
 import traceback
 from base64 import b64encode
 
@@ -199,6 +199,7 @@ def test_tls_is_checked_against_the_name_and_not_the_address(web, hosts, tmp_pat
         ("https://h.test/a?x=0123456789abcdef0123456789abcdef", "https://h.test/a?x=***"),
         ("https://ann:${PASSWORD}@h.test/a?key=${KEY}", None),
         ("https://h.test:8080/a@3/b?oldid=965066773", None),
+        ("https://h.test/a?sortKey=created_at&resource_id=0123456789abcdef0123456789abcdef", None),
         ("exports/a?key=1.csv", None),
     ],
 )

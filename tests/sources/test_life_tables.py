@@ -44,6 +44,7 @@ def test_real_tables(shared, name, mean, last_year):
     "text",
     [
         ABRIDGED,
+        "L(x);l(x);x\n9;100.000;0\n8;99.000;1\n7;95.000;5\n6;40.000;80+\n",
         'Table 1,,\n,,\nAge (years),"Number surviving\nto age x"\n,lx\n0–1,"100,000"\n1–5,"99,000"\n5–80,"95,000"\n'
         '80 and over,"40,000"\nSOURCE: nobody\n',
         "\r\nAGE;LX;LX\r\n0;100000,0;9\r\n\r\n1;99000,0;9\r\n5;95 000;9\r\n80+;40000;9\r\n",

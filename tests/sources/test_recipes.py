@@ -12,6 +12,8 @@ from baserate.sources.fetching import fetch, read_address
 from baserate.sources.recipes import Recipe, collect_recipes, parse_recipes, read_recipe
 from baserate.sources.source import Document, Source, SourceError
 
+WORDS = ["bake", "for", "0", "1", "20", "999", "1/2", "½", "-", "to", ".", "hour", "minutes", "more", "then", "or"]
+
 
 def page(name, minutes):
     recipe = {"@type": "Recipe", "name": name, "cookTime": "PT1M", "recipeInstructions": f"Bake for {minutes} minutes."}
@@ -74,6 +76,16 @@ def test_real_pages_match_the_model_labelled_times(shared):
         ("Preheat the oven for 15 minutes. Line a baking tin, add baking powder and beat for 2 minutes.", None),
         ("Place a rack in the middle of the oven. Cream the butter for 5 minutes.", None),
         ("Chill this no-bake cake for 4 hours.", None),
+        ("Toast the nuts in the oven for 8 minutes.|Bake in the lower third of the oven for 45 minutes.", (45, 45)),
+        ("Bake the crust 10 minutes.|Pour in the filling, reduce the oven to 325 and bake 1 hour.", (60, 60)),
+        ("Bake the nuts 5 minutes.|Sprinkle with extra sugar and bake 40 minutes.", (40, 40)),
+        ("Bake for the first 20 minutes at 400°F.|Lower the heat and bake for 30 minutes.", (50, 50)),
+        ("Bake for 40 minutes, then leave in the tin for 10 minutes.", (40, 40)),
+        ("Bake for 40 minutes, then let it rest 10 minutes.", (40, 40)),
+        ("Bake for 40 minutes, then transfer to a rack for 10 minutes.", (40, 40)),
+        ("Bake at 400°F for 10 minutes, then at 325°F for 40 minutes.", (50, 50)),
+        ("Bake 25 mins. If batter clings to the skewer, return to the oven for 5 mins.", (25, 25)),
+        ("Put the tin in the oven.|Cook for 35 minutes.", (35, 35)),
         ("Microwave for 1 minute.", None),
     ],
 )
@@ -81,7 +93,7 @@ def test_baking_times(steps, minutes):
     assert baking_minutes(steps.split("|")) == minutes
 
 
-@given(st.lists(st.sampled_from("bake for 0 1 20 999 1/2 ½ - to . hour minutes more then or".split()), max_size=12))
+@given(st.lists(st.sampled_from(WORDS), max_size=12))
 def test_any_wording_gives_a_range_or_nothing(words):
     found = baking_minutes([" ".join(["bake", *words])])
     assert found is None or 0 < found[0] <= found[1]
@@ -92,7 +104,7 @@ def test_any_wording_gives_a_range_or_nothing(words):
     [
         """<script type="application/ld+json">{broken</script><script type="application/ld+json">/*<![CDATA[*/
         {"@graph": [{"@type": "WebPage"}, {"@type": ["Recipe"], "name": "Fig &amp;amp; Cake", "recipeInstructions": [
-        {"@type": "HowToSection", "name": "Cake", "itemListElement": [{"name": "Ba...", "text": "<b>Bake</b> it."},]}]}]}
+        {"@type": "HowToSection", "name": "A", "itemListElement": [{"name": "Ba...", "text": "<b>Bake</b> it."},]}]}]}
         /*]]>*/</script>""",
         """<div itemscope itemtype="https://schema.org/Recipe"><p itemprop=author itemscope><b itemprop=name>Ann</b></p>
         <h1 itemprop=name>Fig &amp; Cake</h1><ol itemprop=recipeInstructions><li>Bake it.</ol></div>""",
