@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class Block:
         return self.counts.cumsum() - self.counts
 
     @cached_property
+    def present(self) -> Ints:
+        """The groups that have rows."""
+        return self.counts.nonzero()[0]
+
+    @cached_property
     def weights(self) -> Floats:
         return np.ones(len(self)) if self.weight is None else self.weight
 
@@ -62,10 +68,12 @@ class Block:
         return of_groups if len(self.counts) == 1 else of_groups.repeat(self.counts, axis=-1)
 
     def reduce(self, operation: np.ufunc, of_rows: Floats, empty: float) -> Floats:
+        """Each group's sum, minimum or maximum, and `empty` for a group with no rows."""
+        if len(self.present) == len(self.counts):
+            return operation.reduceat(of_rows, self.starts)
         result = np.full(len(self.counts), empty)
         if len(self):
-            present = self.counts > 0
-            result[present] = operation.reduceat(of_rows, self.starts[present])
+            result[self.present] = operation.reduceat(of_rows, self.starts[self.present])
         return result
 
     def add_to(self, totals: Floats, terms: Callable[[Chunk], Floats]) -> Floats:
@@ -110,9 +118,14 @@ class Block:
         """Sorted, with equal rows of a group merged."""
         if not len(self):
             return self
-        ordered = self._at(np.lexsort((*self.values[::-1], self.codes)), self.counts)
+        # Equal intervals share this key and unequal ones hardly ever do; one sort costs far less than a lexsort.
+        key = self.values[0] if len(self.values) == 1 else self.values[0] + self.values[1] / np.pi
+        order = key.argsort(kind=None if self.weight is None else "stable")
+        if len(self.counts) > 1:
+            order = order[self.codes.astype(np.min_scalar_type(len(self.counts)))[order].argsort(kind="stable")]
+        ordered = self._at(order, self.counts)
         is_new = np.append(True, (ordered.values[:, 1:] != ordered.values[:, :-1]).any(axis=0))
-        is_new[self.starts[self.counts > 0]] = True
+        is_new[self.starts[self.present]] = True
         if is_new.all():
             return ordered
         merged = ordered.where(is_new)
@@ -126,7 +139,7 @@ class Block:
         """A long group is cut at fixed distances from its own start, so its sum is the same in any batch."""
         if not len(self):
             return []
-        groups = self.counts.nonzero()[0]
+        groups = self.present
         if len(self) <= _CHUNK_ROWS:
             return [Chunk(self.values, self.weight, groups, self.counts[groups], self.starts[groups])]
         pieces = -(-self.counts // _CHUNK_ROWS)
@@ -136,7 +149,7 @@ class Block:
         counts = np.diff(edges)
         cuts = [0, *(np.diff(starts // _CHUNK_ROWS).nonzero()[0] + 1).tolist(), len(starts)]
         chunks = []
-        for first, end in zip(cuts, cuts[1:], strict=False):
+        for first, end in pairwise(cuts):
             rows, own = slice(edges[first], edges[end]), slice(first, end)
             weight = None if self.weight is None else self.weight[rows]
             chunks.append(Chunk(self.values[:, rows], weight, groups[own], counts[own], starts[own] - starts[first]))

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from baserate.priors.arrays import Floats
-from baserate.priors.batch import Batch, Sample
-from baserate.priors.families.family import Family, Form
-from baserate.priors.optimiser import Summit, maximise
+from baserate.priors.arrays import Floats, Ints
+from baserate.priors.batch import Batch
+from baserate.priors.families.family import Family
+from baserate.priors.likelihood import Form
+from baserate.priors.optimiser import Summit
+from baserate.priors.sample import Sample
+from baserate.priors.search import maximise
 
 Reasons = NDArray[np.object_]
 
+_COMPLEX_STEP = 1e-30
 _NO_MAXIMUM = "no finite maximum: "
 
 
@@ -29,29 +33,39 @@ class Estimates:
 def estimate(batch: Batch, family: Family) -> Estimates:
     """Overflow is expected while a search probes; what is not finite at its end is a failure."""
     form = family.form
-    batch = batch.tally if form.fewest_values else batch
     failure = _obstacles(batch, form)
     shape = len(failure), len(form.axes)
     result = Estimates(np.full(shape, np.nan), np.full(shape, np.nan), np.full(len(failure), np.nan), failure)
-    groups = (failure == "").nonzero()[0]
-    if not len(groups):
+    is_open = failure == ""
+    if not is_open.any():
         return result
-    sample = batch.sample(form.logarithmic)
-    sample = sample if len(groups) == len(failure) else sample.take(groups)
+    batch = batch.condensed(form.two_points) if form.two_points else batch
+    sample = (batch.tally if form.is_costly else batch).sample(form.logarithmic)
+    if form.if_all_late and len(sample.entry):
+        all_late = sample.entry.size > (1 - 1e-12) * (sample.finished + sample.running.size)
+        _solve(family, form.if_all_late, sample, (is_open & all_late).nonzero()[0], result)
+        is_open &= ~all_late
+    _solve(family, form, sample, is_open.nonzero()[0], result)
+    return result
+
+
+def _solve(family: Family, form: Form, whole: Sample, groups: Ints, result: Estimates) -> None:
+    if not len(groups):
+        return
+    sample = whole.take(groups)
     summit = maximise(form, sample)
     parameters, errors = _natural(form, sample, summit)
-    failure[groups] = reasons = _verdicts(family, summit, parameters)
+    result.failure[groups] = reasons = _verdicts(family, form, summit, parameters)
     worked = reasons == ""
     result.parameters[groups[worked]], result.standard_errors[groups[worked]] = parameters[worked], errors[worked]
     result.log_likelihood[groups[worked]] = (summit.value * sample.finished + sample.log_jacobian)[worked]
-    return result
 
 
 def _obstacles(batch: Batch, form: Form) -> Reasons:
     """What rules out a maximum before any search. A later reason is the more basic, and replaces an earlier one."""
     reasons = np.full(len(batch.finished), "", dtype=object)
     if form.fewest_values:
-        is_thin = batch.exact.counts + batch.interval.counts < form.fewest_values
+        is_thin = batch.tally.exact.counts + batch.tally.interval.counts < form.fewest_values
         reasons[is_thin] = f"too few rows: it needs {form.fewest_values} different finished values"
     highest_lower, lowest_upper, is_constant = batch.extremes
     if form.can_narrow:
@@ -64,12 +78,11 @@ def _obstacles(batch: Batch, form: Form) -> Reasons:
 
 def _natural(form: Form, sample: Sample, summit: Summit) -> tuple[Floats, Floats]:
     """The natural parameters, and their standard errors by the delta method."""
-    size, nudge = len(form.axes), 1e-20
-    nudged = summit.theta.T[:, None, :] + 1j * nudge * np.eye(size)[:, :, None]
-    natural = np.array(form.natural(sample.centre, sample.spread, *nudged)).transpose(2, 0, 1)
+    nudged = summit.theta.T[:, None, :] + 1j * _COMPLEX_STEP * np.eye(len(form.axes))[:, :, None]
+    natural = np.array(form.natural(sample, *(form.chart(*nudged).values if form.chart else nudged))).transpose(2, 0, 1)
     parameters = natural[:, :, 0].real
     # Dividing by the largest slope keeps the squares in range in any unit.
-    slopes = natural.imag / nudge
+    slopes = natural.imag / _COMPLEX_STEP
     largest = np.abs(slopes).max(axis=2)
     slopes = np.ascontiguousarray(slopes / largest[:, :, None])
     variances = ((slopes @ summit.covariance) * slopes).sum(axis=2) / sample.finished[:, None]
@@ -77,12 +90,12 @@ def _natural(form: Form, sample: Sample, summit: Summit) -> tuple[Floats, Floats
     return parameters, np.where(variances > 0, largest * np.sqrt(variances), np.nan)
 
 
-def _verdicts(family: Family, summit: Summit, parameters: Floats) -> Reasons:
+def _verdicts(family: Family, form: Form, summit: Summit, parameters: Floats) -> Reasons:
     reasons = np.full(len(parameters), "", dtype=object)
     for (name, domain), values in zip(family.domains.items(), parameters.T, strict=True):
         reasons[~domain.holds(values)] = f"its {name} is beyond the range of floating-point numbers"
     reasons[~summit.is_peak] = _NO_MAXIMUM + "the likelihood levels off without a peak"
-    for axis, is_held in zip(family.form.axes, summit.is_held.T, strict=True):
+    for axis, is_held in zip(form.axes, summit.is_held.T, strict=True):
         if axis.at_bound:
             reasons[is_held] = _NO_MAXIMUM + axis.at_bound
     reasons[summit.value == -np.inf] = "some rows are too far out for this family to give them any probability"

@@ -46,16 +46,6 @@ def add_outer(jet: Jet, left: Floats, right: Floats) -> None:
         row += i + 1
 
 
-def through_exp(jet: Jet, parameter: int, slope: Floats) -> Jet:
-    """Changes a parameter p, in place, to t where dp/dt = d2p/dt2 = `slope`, as for p = exp(t)."""
-    rows = hessian_rows(size_of(jet))[parameter]
-    jet[1 + parameter] *= slope
-    for row in rows:
-        jet[row] *= slope
-    jet[rows[parameter]] = jet[rows[parameter]] * slope + jet[1 + parameter]
-    return jet
-
-
 def log_difference(larger: Jet, smaller: Jet) -> Jet:
     """log(exp(larger) - exp(smaller)). Uses `smaller` as its workspace."""
     gap = np.subtract(larger, smaller, out=smaller)

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from baserate.priors import jets
 from baserate.priors.arrays import Bools, Floats, Ints
-from baserate.priors.batch import Sample
+from baserate.priors.likelihood import Form, log_likelihood
+from baserate.priors.sample import Sample
 
-if TYPE_CHECKING:
-    from baserate.priors.families.family import Form
-
-_MOST_STEPS = 200
+_MOST_STEPS = 120
 # Gains are in log-likelihood per finished item; curvatures and steps are relative to the size of each parameter.
-_SMALL_GAIN = 1e-11
+_SMALL_GAIN = 1e-9
+_NOISE = 1e-11
 _WELL_CURVED = 1e-3
 _FLAT = 1e-9
 _LONGEST_STEP = 2.0
@@ -52,39 +51,6 @@ class Summit:
         self.put(groups[is_better], other.take(is_better))
 
 
-def starts_of(form: Form, sample: Sample) -> Floats:
-    """[start, group, parameter]."""
-    given = form.starts(sample)
-    starts = np.empty((len(given), len(sample), len(form.axes)))
-    for start, columns in zip(starts, given, strict=True):
-        for parameter, column in enumerate(columns):
-            start[:, parameter] = column
-    return starts
-
-
-def bounds_of(form: Form, sample: Sample) -> Floats:
-    """[low or high, group, parameter]."""
-    return np.array([[[axis.low for axis in form.axes]], [[axis.high for axis in form.axes]]]).repeat(len(sample), 1)
-
-
-def maximise(form: Form, sample: Sample) -> Summit:
-    if form.search:
-        return form.search(form, sample)
-    return climb(form, sample, starts_of(form, sample), *bounds_of(form, sample))
-
-
-def climb(form: Form, sample: Sample, starts: Floats, low: Floats, high: Floats) -> Summit:
-    """The highest of the summits that the starts lead to."""
-    if len(starts) == 1:
-        return _newton(form, sample, starts[0], low, high)
-    tried, groups = np.isfinite(starts).all(axis=2).nonzero()
-    found = _newton(form, sample.take(groups), starts[tried, groups], low[groups], high[groups])
-    best = Summit.nowhere(*low.shape)
-    for start in range(len(starts)):
-        best.keep_better(groups[tried == start], found.take(tried == start))
-    return best
-
-
 class _Step(NamedTuple):
     move: Floats
     gain: Floats
@@ -94,11 +60,25 @@ class _Step(NamedTuple):
     is_held: Bools
 
 
-def _newton_step(jet: Floats, theta: Floats, unit: Floats, low: Floats, high: Floats) -> _Step:
+def _bounded_step(jet: Floats, theta: Floats, unit: Floats, low: Floats, high: Floats) -> _Step:
+    """Holds a parameter on its bound if the gradient, or else the step of all together, would carry it out."""
+    at_low, at_high = theta <= low, theta >= high
+    if not (is_held := at_low | at_high).any():
+        return _newton_step(jet, unit, is_held)
+    gradient = jet[:, 1 : theta.shape[1] + 1]
+    step = _newton_step(jet, unit, (at_low & (gradient <= 0)) | (at_high & (gradient >= 0)))
+    leaves = (at_low & (step.move < 0)) | (at_high & (step.move > 0))
+    if (again := leaves.any(axis=1)).any():
+        redone = _newton_step(jet[again], unit[again], (step.is_held | leaves)[again])
+        for column, new in zip(step, redone, strict=True):
+            column[again] = new
+    return step
+
+
+def _newton_step(jet: Floats, unit: Floats, is_held: Bools) -> _Step:
     """Where the likelihood curves upwards the step still goes uphill, by the size of the curvature."""
-    size = theta.shape[1]
+    size = unit.shape[1]
     gradient = jet[:, 1 : size + 1]
-    is_held = ((theta <= low) & (gradient <= 0)) | ((theta >= high) & (gradient >= 0))
     free = unit * ~is_held
     information = jet[:, jets.hessian_rows(size)] * (free[:, :, None] * -free[:, None, :])
     if is_held.any():
@@ -123,9 +103,8 @@ def _advance(
     return np.minimum(np.maximum(theta + fraction[:, None] * step.move, low), high), fraction * step.length
 
 
-def _newton(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) -> Summit:
-    from baserate.priors.likelihood import log_likelihood
-
+def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) -> Summit:
+    """Goes uphill from `start` within the bounds, all [group, parameter]."""
     summit = Summit.nowhere(*start.shape)
     is_scale = np.array([axis.is_scale for axis in form.axes])
     least_unit = 1.0 - is_scale
@@ -135,12 +114,13 @@ def _newton(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats
     jet[~is_open], theta[~is_open] = 0, 1
     groups, reach, calm = np.arange(len(theta)), np.full(len(theta), _LONGEST_STEP), np.zeros(len(theta), int)
     for steps in range(_MOST_STEPS + 1):
-        step = _newton_step(jet, theta, np.maximum(np.abs(theta), least_unit), low, high)
+        step = _bounded_step(jet, theta, np.maximum(np.abs(theta), least_unit), low, high)
         trial, length = _advance(theta, step, reach, is_scale, low, high)
         # Beside a ridge the curvature is as small as the gradient, so a weak one is trusted only once it has settled.
-        is_calm = step.gain < _SMALL_GAIN
-        calm = (calm + 1) * is_calm
-        ends = is_open & ((is_calm & (step.curvatures[:, 0] > _WELL_CURVED)) | (calm > 2) | (reach < 1e-9))
+        calm = (calm + 1) * (step.gain < _NOISE)
+        ends = is_open & (
+            ((step.gain < _SMALL_GAIN) & (step.curvatures[:, 0] > _WELL_CURVED)) | (calm > 2) | (reach < 1e-9)
+        )
         ends = is_open if steps == _MOST_STEPS else ends
         if ends.any():
             summit.put(groups[ends], _summit(trial[ends], jet[ends, 0], _Step(*(column[ends] for column in step))))
@@ -153,7 +133,7 @@ def _newton(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats
             state = groups, theta, jet, trial, length, reach, calm, low, high, is_open
             groups, theta, jet, trial, length, reach, calm, low, high, is_open = (part[is_open] for part in state)
         tried = log_likelihood(form, sample, trial)
-        is_better = np.isfinite(tried).all(axis=1) & (tried[:, 0] >= jet[:, 0] - _SMALL_GAIN)
+        is_better = np.isfinite(tried).all(axis=1) & (tried[:, 0] >= jet[:, 0] - _NOISE)
         theta, jet = np.where(is_better[:, None], trial, theta), np.where(is_better[:, None], tried, jet)
         reach = np.where(is_better, np.minimum(2 * reach, _LONGEST_STEP), length / 3)
     return summit

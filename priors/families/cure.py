@@ -7,40 +7,48 @@ import numpy as np
 
 from baserate.priors import jets
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
-from baserate.priors.families.family import SHARE, At, Axis, Family, Term, Terms
+from baserate.priors.families.family import SHARE, Family
 from baserate.priors.families.mixture import log_blend
 from baserate.priors.jets import Jet
+from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.sample import Sample
 
 
 def with_cure(family: Family) -> Family:
-    form, size = family.form, len(family.domains)
-
-    def starts(sample: Sample) -> list[tuple[Any, ...]]:
-        """Either the running items will mostly end, or mostly will not."""
-        share = sample.running_share
-        lasting = np.where(share > 0, 0.8 * share, np.nan)
-        return [(*start, 0.1 * share) for start in form.starts(sample)] + [
-            (*start, lasting) for start in form.starts(sample.without_running())
-        ]
-
-    basis = None
-    if form.basis is not None:
-        basis = np.eye(size + 1)
-        basis[:size, :size] = form.basis
     return Family(
         f"{family.name}_cure",
         {**family.domains, "cure": SHARE},
         lambda x, *parameters: np.log1p(-parameters[-1]) + family.density_formula(x, *parameters[:-1]),
         lambda x, *parameters: log_blend(0.0, family.survival_formula(x, *parameters[:-1]), parameters[-1]),
-        replace(
-            form,
-            terms=Terms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
-            axes=(*form.axes, Axis(low=0.0)),
-            starts=starts,
-            natural=lambda *given: (*form.natural(*given[:-1]), -np.expm1(-given[-1])),
-            basis=basis,
-        ),
+        _cured(family.form),
+    )
+
+
+def _cured(form: Form) -> Form:
+    """The last working parameter is c = -log(1 - cure), which is 0 where all items end."""
+    last, inner_chart = len(form.axes), form.chart
+
+    def starts(sample: Sample) -> list[tuple[Any, ...]]:
+        """Either the running items will mostly end, or mostly will not."""
+        share = sample.running_share
+        lasting = np.where(share > 0, -np.log1p(-0.8 * share), np.nan)
+        return [(*start, 0.1 * share) for start in form.starts(sample)] + [
+            (*start, lasting) for start in form.starts(sample.without_running())
+        ]
+
+    def chart(*theta: Floats) -> Charted:
+        assert inner_chart
+        values, slopes, bends = inner_chart(*theta[:last])
+        return Charted((*values, theta[last]), {**slopes, (last, last): 1}, bends)
+
+    return replace(
+        form,
+        terms=Terms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
+        axes=(*form.axes, Axis(low=0.0)),
+        starts=starts,
+        natural=lambda *given: (*form.natural(*given[:-1]), -np.expm1(-given[-1])),
+        chart=chart if inner_chart else None,
+        if_all_late=form.if_all_late and _cured(form.if_all_late),
     )
 
 
@@ -52,8 +60,6 @@ def _widened(inner: Jet) -> Jet:
 
 
 def _ended(term: Term) -> Term:
-    """The working parameter is c = -log(1 - cure), which is 0 where all items end."""
-
     def ended(y: Floats, at: At) -> Jet:
         jet = _widened(term(y, at.part(0, -1)))
         jet[0] -= at.each(at.theta[-1])

@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
+from baserate.priors.blocks import Block, Chunk
 from baserate.priors.families import special
-from baserate.priors.families.family import POSITIVE, REAL, At, Axis, Family, Form, Term, Terms
+from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.location_scale import AXES, line_jet, symmetric_start
 from baserate.priors.jets import Jet
+from baserate.priors.likelihood import At, Axis, Form, Term, Terms
+from baserate.priors.sample import Sample
 
 # The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
 _STEP = 2e-4
@@ -68,15 +70,28 @@ def _gamma_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
     return [(location, np.log(spread * np.sqrt(k)))]
 
 
-def _gamma_natural(centre: Floats, spread: Floats, location: Floats, log_root: Floats) -> tuple[Floats, Floats]:
-    shape = (np.exp(log_root) / spread) ** 2
-    return shape, np.exp(centre + spread * location) / shape
+def _gamma_points(exact: Block) -> tuple[Floats, Floats]:
+    """Two values with the rows' arithmetic and geometric mean."""
+    mean = exact.total(lambda chunk: chunk.values[0]) / exact.size
+
+    def shortfall(chunk: Chunk) -> Floats:
+        ratio = chunk.values[0] * chunk.each(1 / mean)
+        return np.log(ratio) - (ratio - 1)
+
+    log_product = 2 * exact.total(shortfall) / exact.size
+    larger = 1 + np.sqrt(-np.expm1(log_product))
+    return mean * np.exp(log_product) / larger, mean * larger
+
+
+def _gamma_natural(sample: Sample, location: Floats, log_root: Floats) -> tuple[Floats, Floats]:
+    shape = (np.exp(log_root) / sample.spread) ** 2
+    return shape, np.exp(sample.centre + sample.spread * location) / shape
 
 
 def _gamma_log_density(x: Floats, shape: Floats, scale: Floats) -> Floats:
     q = shape**-0.5
     value = special.log_gamma_density(np.log(x / (shape * scale)) / q, q) - np.log(q * x)
-    return np.where(x == 0, xlogy(shape - 1, x) - gammaln(shape) - np.log(scale), value)
+    return np.where(x == 0, scipy.special.xlogy(shape - 1, x) - scipy.special.gammaln(shape) - np.log(scale), value)
 
 
 def _gamma_log_survival(x: Floats, shape: Floats, scale: Floats) -> Floats:
@@ -127,7 +142,7 @@ def _generalized_log_density(x: Floats, mu: Floats, sigma: Floats, q: Floats) ->
     value = special.log_gamma_density((np.log(x) - mu) / sigma, q) - np.log(sigma * x)
     # Near 0 the density is a multiple of x^(1 / (q sigma) - 1).
     log_multiple = 1 / (q * q) - mu / (q * sigma) - special.LOG_ROOT_TWO_PI - special.stirling_error(q) - np.log(sigma)
-    return np.where(x == 0, np.where(q > 0, xlogy(1 / (q * sigma) - 1, x) + log_multiple, -np.inf), value)
+    return np.where(x == 0, np.where(q > 0, scipy.special.xlogy(1 / (q * sigma) - 1, x) + log_multiple, -np.inf), value)
 
 
 GAMMA = Family(
@@ -135,7 +150,14 @@ GAMMA = Family(
     {"shape": POSITIVE, "scale": POSITIVE},
     _gamma_log_density,
     _gamma_log_survival,
-    Form(Terms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)), (Axis(), Axis()), _gamma_starts, _gamma_natural),
+    Form(
+        Terms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)),
+        (Axis(), Axis()),
+        _gamma_starts,
+        _gamma_natural,
+        two_points=_gamma_points,
+        is_costly=True,
+    ),
 )
 GENERALIZED_GAMMA = Family(
     "generalized_gamma",
@@ -146,6 +168,7 @@ GENERALIZED_GAMMA = Family(
         Terms.of(_generalized_density, _generalized_tail(1), _generalized_tail(-1)),
         (*AXES, Axis(-_LARGEST_Q, _LARGEST_Q, "q grows without limit, towards a distribution with a sharp edge")),
         _generalized_starts,
-        lambda centre, spread, a, b, q: (centre + spread * a / b, spread / b, q),
+        lambda sample, a, b, q: (sample.centre + sample.spread * a / b, sample.spread / b, q),
+        is_costly=True,
     ),
 )

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from baserate.priors import jets
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
-from baserate.priors.families.family import POSITIVE, At, Axis, Family, Form, Terms
+from baserate.priors.families.family import POSITIVE, Family
 from baserate.priors.families.special import exp_remainders
 from baserate.priors.jets import Jet
+from baserate.priors.likelihood import At, Axis, Charted, Form, Terms
+from baserate.priors.sample import Sample
 
 _LIKE_EXPONENTIAL = "it tends to the exponential"
 
@@ -30,7 +30,7 @@ def _scale_form(stages: int, log_survival: Callable[[Floats], tuple[Floats, Floa
         Terms.of(density, lambda y, at: np.array(log_survival(np.exp(log_ratio(y, at))))),
         (Axis(),),
         lambda sample: [(sample.log_exposure(sample.spread) - np.log(stages),)],
-        lambda centre, spread, a: (np.exp(centre + a),),
+        lambda sample, a: (np.exp(sample.centre + a),),
         can_narrow=False,
     )
 
@@ -46,8 +46,8 @@ def _erlang_survival(u: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _lomax_jet(y: Floats, at: At, is_density: bool) -> Jet:
-    """The hazard of u = x / exp(centre) is r / (1 + k u). theta = (log r, log(1 + k)) has the exponential at 0."""
-    log_rate, rate, k, spread = at.each([at.theta[0], np.exp(at.theta[0]), np.expm1(at.theta[1]), at.sample.spread])
+    """The hazard of u = x / exp(centre) is r / (1 + k u). The terms are in log r and k; k = 0 is the exponential."""
+    log_rate, rate, k, spread = at.each([at.theta[0], np.exp(at.theta[0]), at.theta[1], at.sample.spread])
     u = np.exp(spread * y)
     slowing, damped = np.log1p(k * u), u / (1 + k * u)
     value = -rate * slowing / k
@@ -58,7 +58,7 @@ def _lomax_jet(y: Floats, at: At, is_density: bool) -> Jet:
         jet[1] += 1
         jet[2] -= damped
         jet[5] += damped * damped
-    return jets.through_exp(jet, 1, 1 + k)
+    return jet
 
 
 def _lomax_starts(sample: Sample) -> list[tuple[Any, Any]]:
@@ -68,8 +68,8 @@ def _lomax_starts(sample: Sample) -> list[tuple[Any, Any]]:
     return [light, heavy]
 
 
-def _lomax_natural(centre: Floats, spread: Floats, log_rate: Floats, bend: Floats) -> tuple[Floats, Floats]:
-    return np.exp(log_rate) / np.expm1(bend), np.exp(centre) / np.expm1(bend)
+def _lomax_natural(sample: Sample, log_rate: Floats, k: Floats) -> tuple[Floats, Floats]:
+    return np.exp(log_rate) / k, np.exp(sample.centre) / k
 
 
 def _gompertz_survival(y: Floats, at: At) -> Jet:
@@ -142,6 +142,9 @@ LOMAX = Family(
         (Axis(), Axis(low=1e-6, at_bound=_LIKE_EXPONENTIAL)),
         _lomax_starts,
         _lomax_natural,
+        chart=lambda log_rate, bend: Charted(
+            (log_rate, np.expm1(bend)), {(0, 0): 1, (1, 1): np.exp(bend)}, {(1, 1, 1): np.exp(bend)}
+        ),
         can_narrow=False,
     ),
 )
@@ -154,7 +157,10 @@ GOMPERTZ = Family(
         Terms.of(_gompertz_density, _gompertz_survival, _gompertz_far_left),
         (Axis(), Axis(low=0.0, at_bound=_LIKE_EXPONENTIAL)),
         _gompertz_starts,
-        lambda centre, spread, a, b: (b / spread, np.exp(-a - b * centre / spread - np.log(spread))),
+        lambda sample, a, b: (
+            b / sample.spread,
+            np.exp(-a - b * sample.centre / sample.spread - np.log(sample.spread)),
+        ),
         logarithmic=False,
     ),
 )

@@ -1,17 +1,19 @@
-"""Families in which z = b y - a has a fixed distribution. Without late entry the log-likelihood is concave in a, b."""
+"""Families in which z = b y - a has a fixed distribution."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, xlogy
+import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
 from baserate.priors.blocks import Block
-from baserate.priors.families.family import POSITIVE, REAL, At, Axis, Family, Form, Term, Terms
+from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.special import LOG_ROOT_TWO_PI, softplus
 from baserate.priors.jets import Jet
+from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.sample import Sample
 
 Curve = Callable[[Floats], tuple[Any, Any, Any]]
 """A function of z with its first and second derivative."""
@@ -66,7 +68,7 @@ def _normal_density(z: Floats) -> tuple[Any, Any, Any]:
 def _normal_survival(z: Floats) -> tuple[Any, Any, Any]:
     # One call of erfcx gives both the smaller tail and the hazard, at a third of the cost of log_ndtr.
     exponent = -0.5 * z * z
-    scaled, bell, is_right = 0.5 * erfcx(np.abs(z) * np.sqrt(0.5)), np.exp(exponent), z > 0
+    scaled, bell, is_right = 0.5 * scipy.special.erfcx(np.abs(z) * np.sqrt(0.5)), np.exp(exponent), z > 0
     smaller = scaled * bell
     slope = np.where(is_right, 1 / scaled, bell / (1 - smaller)) / -np.sqrt(2 * np.pi)
     return np.where(is_right, np.log(scaled) + exponent, np.log1p(-smaller)), slope, -slope * (slope + z)
@@ -104,35 +106,57 @@ def symmetric_start(sample: Sample, slope: float = 1.0) -> tuple[Floats, Floats]
     return -0.6 * slope * np.log1p(-share), slope * (1 - 0.5 * share)
 
 
-def weibull_start(sample: Sample) -> tuple[Floats, Floats]:
-    # One far value must not swamp the exposure: Newton's method would shed it only a factor of e at a step.
-    slope = np.minimum(1.2 - 0.4 * sample.running_share, (2 + np.log(sample.rows)) / sample.highest)
-    return sample.log_exposure(slope), slope
+def _normal_form(limit: str, **details: Any) -> Form:
+    """Under late entry it works in the normal's natural parameters (a b, b^2), where the limit is the bound b^2 = 0."""
+
+    def late_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+        a, b = symmetric_start(sample)
+        return [(a * b, b * b)]
+
+    def chart(product: Floats, square: Floats) -> Charted:
+        b = np.sqrt(square)
+        a, half = product / b, 0.5 / square
+        slopes = {(0, 0): 1 / b, (0, 1): -a * half, (1, 1): b * half}
+        return Charted((a, b), slopes, {(0, 1, 0): -half / b, (0, 1, 1): 3 * a * half**2, (1, 1, 1): -b * half**2})
+
+    form = Form(NORMAL, AXES, lambda sample: [symmetric_start(sample)], _mu_sigma, **details)
+    late_axes = Axis(), Axis(low=4e-4, at_bound=f"it tends to {limit}", is_scale=True)
+    return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
 
 
-def _mean_and_deviation(axis: Callable[[Floats], Floats], back: Callable[[Floats], Floats]) -> Callable[[Block], Block]:
-    def condense(exact: Block) -> Block:
-        values = exact.with_values(axis(exact.values))
-        mean = values.total(lambda chunk: chunk.values[0]) / exact.size
-        deviation = np.sqrt(values.total(lambda chunk: (chunk.values[0] - chunk.each(mean)) ** 2) / exact.size)
-        return pairs(exact, back(mean - deviation), back(mean + deviation))
+def _weibull_form() -> Form:
+    """Under late entry it works in the log hazard at y = 0 and its slope, where the likelihood is still concave."""
 
-    return condense
+    def start(sample: Sample) -> tuple[Floats, Floats]:
+        # One far value must not swamp the exposure: Newton's method would shed it only a factor of e at a step.
+        b = np.minimum(1.2 - 0.4 * sample.running_share, (2 + np.log(sample.rows)) / sample.highest)
+        return sample.log_exposure(b), b
+
+    def late_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+        a, b = start(sample)
+        return [(a - np.log(b), b)]
+
+    def chart(level: Floats, b: Floats) -> Charted:
+        return Charted((level + np.log(b), b), {(0, 0): 1, (0, 1): 1 / b, (1, 1): 1}, {(0, 1, 1): -1 / (b * b)})
+
+    form = Form(_EXTREME, AXES, lambda sample: [start(sample)], _shape_scale)
+    late_axes = Axis(), Axis(low=1e-4, at_bound="it tends to a power law", is_scale=True)
+    return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
 
 
-def pairs(exact: Block, low: Floats, high: Floats) -> Block:
-    """Two rows that share the weight of each group that has any."""
-    present = exact.counts > 0
-    values = np.array([low, high]).T[present].reshape(1, -1)
-    return Block(values, (exact.size[present] / 2).repeat(2), 2 * present)
+def _lognormal_points(exact: Block) -> tuple[Floats, Floats]:
+    logs = exact.with_values(np.log(exact.values))
+    mean = logs.total(lambda chunk: chunk.values[0]) / exact.size
+    deviation = np.sqrt(logs.total(lambda chunk: (chunk.values[0] - chunk.each(mean)) ** 2) / exact.size)
+    return np.exp(mean - deviation), np.exp(mean + deviation)
 
 
-def _mu_sigma(centre: Floats, spread: Floats, a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    return centre + spread * a / b, spread / b
+def _mu_sigma(sample: Sample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    return sample.centre + sample.spread * a / b, sample.spread / b
 
 
-def _shape_scale(centre: Floats, spread: Floats, a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    return b / spread, np.exp(centre + spread * a / b)
+def _shape_scale(sample: Sample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    return b / sample.spread, np.exp(sample.centre + sample.spread * a / b)
 
 
 def _gaussian_log_density(x: Floats, mu: Floats, sigma: Floats) -> Floats:
@@ -140,7 +164,7 @@ def _gaussian_log_density(x: Floats, mu: Floats, sigma: Floats) -> Floats:
 
 
 def _weibull_log_density(x: Floats, shape: Floats, scale: Floats) -> Floats:
-    value = np.log(shape / scale) + xlogy(shape - 1, x / scale) - (x / scale) ** shape
+    value = np.log(shape / scale) + scipy.special.xlogy(shape - 1, x / scale) - (x / scale) ** shape
     return np.where(x == np.inf, -np.inf, value)
 
 
@@ -149,7 +173,11 @@ def _loglogistic_log_survival(x: Floats, shape: Floats, scale: Floats) -> Floats
 
 
 def _loglogistic_log_density(x: Floats, shape: Floats, scale: Floats) -> Floats:
-    value = np.log(shape / scale) + xlogy(shape - 1, x / scale) + 2 * _loglogistic_log_survival(x, shape, scale)
+    value = (
+        np.log(shape / scale)
+        + scipy.special.xlogy(shape - 1, x / scale)
+        + 2 * _loglogistic_log_survival(x, shape, scale)
+    )
     return np.where(x / scale == np.inf, -np.inf, value)
 
 
@@ -157,22 +185,22 @@ GAUSSIAN = Family(
     "gaussian",
     {"mu": REAL, "sigma": POSITIVE},
     _gaussian_log_density,
-    lambda x, mu, sigma: log_ndtr((mu - x) / sigma),
-    Form(NORMAL, AXES, lambda sample: [symmetric_start(sample)], _mu_sigma, logarithmic=False),
+    lambda x, mu, sigma: scipy.special.log_ndtr((mu - x) / sigma),
+    _normal_form("the exponential", logarithmic=False),
 )
 LOGNORMAL = Family(
     "lognormal",
     {"mu": REAL, "sigma": POSITIVE},
     lambda x, mu, sigma: np.where(x == 0, -np.inf, _gaussian_log_density(np.log(x), mu, sigma) - np.log(x)),
-    lambda x, mu, sigma: log_ndtr((mu - np.log(x)) / sigma),
-    Form(NORMAL, AXES, lambda sample: [symmetric_start(sample)], _mu_sigma),
+    lambda x, mu, sigma: scipy.special.log_ndtr((mu - np.log(x)) / sigma),
+    _normal_form("a power law", two_points=_lognormal_points),
 )
 WEIBULL = Family(
     "weibull",
     {"shape": POSITIVE, "scale": POSITIVE},
     _weibull_log_density,
     lambda x, shape, scale: -((x / scale) ** shape),
-    Form(_EXTREME, AXES, lambda sample: [weibull_start(sample)], _shape_scale),
+    _weibull_form(),
 )
 LOGLOGISTIC = Family(
     "loglogistic",

@@ -7,26 +7,27 @@ import numpy as np
 
 from baserate.priors import jets
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
-from baserate.priors.families.family import POSITIVE, REAL, SHARE, At, Axis, Family, Form, Term, Terms
+from baserate.priors.families.family import POSITIVE, REAL, SHARE, Family
 from baserate.priors.families.location_scale import LOGNORMAL, NORMAL, symmetric_start
 from baserate.priors.families.special import softplus
 from baserate.priors.jets import Jet
-from baserate.priors.optimiser import Summit, bounds_of, climb, starts_of
+from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.optimiser import Summit
+from baserate.priors.sample import Sample
+from baserate.priors.search import search_within
 
-_ONE_HUMP = "one hump is enough"
-# theta = (a1, log b1, a2, log(b2 / b1), logit of the first weight); the terms take log b2 in place of the ratio.
-_BASIS = np.eye(5)
-_BASIS[3, 1] = 1
+_ONE_HUMP = "one hump takes all the weight"
+
+
+def _chart(a1: Floats, log_b1: Floats, a2: Floats, log_ratio: Floats, logit: Floats) -> Charted:
+    b1, b2 = np.exp(log_b1), np.exp(log_b1 + log_ratio)
+    slopes = {(0, 0): 1, (1, 1): b1, (2, 2): 1, (3, 1): b2, (3, 3): b2, (4, 4): 1}
+    return Charted((a1, b1, a2, b2, logit), slopes, {(1, 1, 1): b1, (3, 1, 1): b2, (3, 3, 1): b2, (3, 3, 3): b2})
 
 
 def _mixed(term: Term) -> Term:
-    def component(y: Floats, at: At, first: int) -> Jet:
-        a, b = at.theta[first], np.exp(at.theta[first + 1])
-        return jets.through_exp(term(y, At(np.array([a, b]), at.sample, at.chunk)), 1, at.each(b))
-
     def mixed(y: Floats, at: At) -> Jet:
-        one, two = component(y, at, 0), component(y, at, 2)
+        one, two = term(y, at.part(0, 2)), term(y, at.part(2, 4))
         logit, log_rest = at.each([at.theta[4], -softplus(at.theta[4])])
         weight, gap = -np.expm1(log_rest), one[0] + logit - two[0]
         share = 1 / (1 + np.exp(-gap))
@@ -60,19 +61,19 @@ def _starts(sample: Sample) -> list[tuple[Any, ...]]:
     return [*starts, (0.0, np.log(2 * b), 0.7 * a, -1.0, 0.0)]
 
 
-def _search(form: Form, sample: Sample) -> Summit:
+def _search(form: Form, sample: Sample, bounds: Floats) -> Summit:
     """The larger the share of rows on one value, the closer the two widths must be."""
     heaviest = np.maximum(*(block.reduce(np.maximum, block.weights, 0.0) for block in sample.blocks[:2]))
-    low, high = bounds_of(form, sample)
+    low, high = bounds
     high[:, 3] = np.log(1.5 * np.sqrt(sample.finished / heaviest))
     low[:, 3] = -high[:, 3]
-    return climb(form, sample, starts_of(form, sample), low, high)
+    return search_within(form, sample, bounds)
 
 
-def _natural(centre: Floats, spread: Floats, *theta: Floats) -> Floats:
-    a1, log_b1, a2, log_ratio, logit = theta
-    sigma1, sigma2 = spread * np.exp(-log_b1), spread * np.exp(-log_b1 - log_ratio)
-    one, two = (centre + a1 * sigma1, sigma1), (centre + a2 * sigma2, sigma2)
+def _natural(sample: Sample, *theta: Floats) -> Floats:
+    a1, b1, a2, b2, logit = theta
+    sigma1, sigma2 = sample.spread / b1, sample.spread / b2
+    one, two = (sample.centre + a1 * sigma1, sigma1), (sample.centre + a2 * sigma2, sigma2)
     in_order, swapped = (*one, *two, 1 / (1 + np.exp(-logit))), (*two, *one, 1 / (1 + np.exp(logit)))
     return np.where(one[0].real <= two[0].real, in_order, swapped)
 
@@ -105,8 +106,9 @@ LOGNORMAL_MIXTURE = Family(
         (Axis(), Axis(-10, 12, "both humps close in on single values"), Axis(), Axis(), Axis(-14, 14, _ONE_HUMP)),
         _starts,
         _natural,
+        is_costly=True,
         fewest_values=6,
-        basis=_BASIS,
+        chart=_chart,
         search=_search,
     ),
 )

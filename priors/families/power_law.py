@@ -3,11 +3,13 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.batch import Sample
 from baserate.priors.blocks import Block
-from baserate.priors.families.family import POSITIVE, At, Axis, Family, Form, Terms
+from baserate.priors.families.family import POSITIVE, Family
 from baserate.priors.jets import Jet
-from baserate.priors.optimiser import Summit, bounds_of, climb, starts_of
+from baserate.priors.likelihood import At, Axis, Form, Terms
+from baserate.priors.optimiser import Summit
+from baserate.priors.sample import Sample
+from baserate.priors.search import search_within
 
 # Keeps a search strictly between two kinks, so that its derivatives are those of that stretch.
 _INSIDE = 1e-13
@@ -52,10 +54,10 @@ def _kinks(sample: Sample) -> Block:
     return kinks.tally()
 
 
-def _search(form: Form, sample: Sample) -> Summit:
+def _search(form: Form, sample: Sample, bounds: Floats) -> Summit:
     """Bisects the stretches: a summit on the end of one says on which side the maximum lies."""
     kinks = _kinks(sample)
-    starts, (low, high) = starts_of(form, sample), bounds_of(form, sample)
+    low, high = bounds
     first, last = kinks.starts.copy(), kinks.starts + np.maximum(kinks.counts - 2, 0)
     ends = kinks.starts + kinks.counts - 1
     best = Summit.nowhere(len(sample), len(form.axes))
@@ -63,7 +65,7 @@ def _search(form: Form, sample: Sample) -> Summit:
         middle = (first + last + 1)[groups] // 2
         high[groups, 1] = kinks.values[0, np.minimum(middle + 1, ends[groups])] - _INSIDE
         low[groups, 1] = np.minimum(kinks.values[0, middle] + _INSIDE, high[groups, 1])
-        found = climb(form, sample.take(groups), starts[:, groups], low[groups], high[groups])
+        found = search_within(form, sample.take(groups), bounds[:, groups])
         best.keep_better(groups, found)
         edge = found.theta[:, 1]
         first[groups] = np.where(edge <= low[groups, 1], first[groups], middle + 1)
@@ -71,9 +73,11 @@ def _search(form: Form, sample: Sample) -> Summit:
     return best
 
 
-def _natural(centre: Floats, spread: Floats, rate: Floats, edge: Floats) -> tuple[Floats, Floats]:
-    # Rounding on the way back from logarithms must not lift x_min above the smallest value.
-    return 1 + rate / spread, np.exp(centre + spread * edge) * (1 - 1e-14)
+def _natural(sample: Sample, rate: Floats, edge: Floats) -> tuple[Floats, Floats]:
+    # Measured from the smallest value, so that rounding on the way back from logarithms cannot move it off that value.
+    below = edge - _ceiling(sample)
+    below -= below.real * (below.real > -1e-11)
+    return 1 + rate / sample.spread, sample.lowest * np.exp(sample.spread * below)
 
 
 def _log_density(x: Floats, gamma: Floats, x_min: Floats) -> Floats:

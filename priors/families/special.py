@@ -3,7 +3,7 @@
 from math import factorial
 
 import numpy as np
-from scipy.special import digamma, erfcx, gammainc, gammaincc, gammaln, hyp1f1, log_ndtr, zeta
+import scipy
 
 from baserate.priors.arrays import Floats
 
@@ -41,14 +41,16 @@ def stirling_error(q: Floats) -> Floats:
     """log Gamma(k) less Stirling's formula, for k = 1 / q^2."""
     v = q * q
     series = v * (1 / 12 - v * v * (1 / 360 - v * v * (1 / 1260 - v * v / 1680)))
-    return np.where(v < 0.04, series, gammaln(1 / v) + (1 / v - 0.5) * np.log(v) + 1 / v - LOG_ROOT_TWO_PI)
+    return np.where(
+        v < 0.04, series, scipy.special.gammaln(1 / v) + (1 / v - 0.5) * np.log(v) + 1 / v - LOG_ROOT_TWO_PI
+    )
 
 
 def stirling_error_slopes(q: Floats) -> tuple[Floats, Floats]:
     """The first and second derivative of `stirling_error` in q."""
     v = q * q
     k = 1 / v
-    in_k, twice_in_k = digamma(k) + np.log(v) + v / 2, zeta(2, k) - v - v * v / 2
+    in_k, twice_in_k = scipy.special.digamma(k) + np.log(v) + v / 2, scipy.special.zeta(2, k) - v - v * v / 2
     first = np.where(v < 0.04, q * (1 / 6 - v * v * (1 / 60 - v * v * (1 / 126 - v * v / 120))), -2 * k / q * in_k)
     series = 1 / 6 - v * v * (1 / 12 - v * v * (1 / 14 - v * v * 13 / 120))
     return first, np.where(v < 0.04, series, k * k * (4 * k * twice_in_k + 6 * in_k))
@@ -83,8 +85,8 @@ def _by_incomplete_gamma(z: Floats, q: Floats) -> Floats:
     is_upper = x > np.maximum(k, 1.1)
     upper, lower = is_upper.nonzero(), (~is_upper).nonzero()
     log_tail = np.empty(len(z))
-    log_tail[upper] = np.log(gammaincc(k[upper], x[upper]))
-    log_tail[lower] = np.log(gammainc(k[lower], x[lower]))
+    log_tail[upper] = np.log(scipy.special.gammaincc(k[upper], x[upper]))
+    log_tail[lower] = np.log(scipy.special.gammainc(k[lower], x[lower]))
     is_far = (log_tail < np.log(_UNDERFLOW)) | (x < _UNDERFLOW)
     if is_far.any():
         far = (is_far & np.isfinite(t) & (x < np.inf)).nonzero()
@@ -99,7 +101,7 @@ def _far_tail(k: Floats, x: Floats, z: Floats, q: Floats) -> Floats:
     for term in range(12, 0, -1):
         fraction = term * (term - k) / (x + 2 * term + 1 - k - fraction)
     factor, is_lower = 1 / (x + 1 - k - fraction), x < k
-    factor[is_lower] = hyp1f1(1, k[is_lower] + 1, x[is_lower]) / k[is_lower]
+    factor[is_lower] = scipy.special.hyp1f1(1, k[is_lower] + 1, x[is_lower]) / k[is_lower]
     return log_gamma_density(z, q) + np.log(factor / np.abs(q))
 
 
@@ -112,5 +114,5 @@ def _by_expansion(z: Floats, q: Floats) -> Floats:
     # c0 = 1 / expm1(t) - 1 / eta, rearranged so that nothing cancels.
     c0 = (2 * third - second * (1 + first)) / (first * root * (root + first))
     c1 = -1 / 540 + eta * (-1 / 288 + eta * (1 / 378 + eta * (-77 / 77760 + eta / 4860)))
-    hazard = np.sqrt(2 / np.pi) / erfcx(r * np.sqrt(0.5))
-    return log_ndtr(-r) + np.log1p(hazard * q * (c0 + q * q * c1))
+    hazard = np.sqrt(2 / np.pi) / scipy.special.erfcx(r * np.sqrt(0.5))
+    return scipy.special.log_ndtr(-r) + np.log1p(hazard * q * (c0 + q * q * c1))
