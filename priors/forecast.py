@@ -115,9 +115,11 @@ class FamilyModel(Model):
             here = level(guess)
             low, high = np.where(here < target, guess, low), np.where(here < target, high, guess)
             step = (target - here) / np.exp(self._log_density(guess) + here + guess * (sampling == "survival"))
-            is_inside = (guess + step >= low) & (guess + step <= high)
+            # Far above the target on a steep level, Newton's steps creep, and halving is quicker.
+            miss = np.abs(here - target) / (1 + np.abs(target))
+            is_inside = (guess + step >= low) & (guess + step <= high) & (miss < 3)
             guess = solved.flat[places] = np.where(is_inside, guess + step, (low + high) / 2)
-            moving = ~(is_inside & (np.abs(step) < 1e-7)) & (high - low > 1e-12)
+            moving = ~(is_inside & (np.abs(step) < 1e-7) & (miss < 1e-5)) & (high - low > 1e-12)
             places, low, high, guess, target = (array[moving] for array in (places, low, high, guess, target))
             if not len(places):
                 break

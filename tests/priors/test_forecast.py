@@ -75,6 +75,11 @@ def test_many_t_give_the_answers_of_few(sampling):
     assert model.predict(t, QUANTILES, sampling)[:200] == pytest.approx(few, rel=1e-5)
 
 
+def test_a_very_narrow_family_is_solved_within_its_own_spread():
+    totals = parse_spec("weibull(shape=3e6, scale=7)").predict(1, QUANTILES)[0]
+    assert stats.weibull_min(3e6, scale=7).cdf(totals) == pytest.approx(QUANTILES, abs=1e-5)
+
+
 def test_closed_forms():
     assert parse_spec("erlang(beta=10)").predict([0, 1e5], 0.5, "uniform")[:, 0] == pytest.approx(
         [6.931472, 100_006.931472]
