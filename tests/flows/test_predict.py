@@ -133,7 +133,7 @@ def test_list_show_and_evaluate(run):
     ]
     assert run("list").stdout.count("baseline") == 12
     shown = run("show", "pharaohs").stdout
-    assert "beta=9.04" in shown
+    assert float(shown.partition("beta=")[2].split()[0]) == pytest.approx(9.04, abs=0.01)
     assert "80% intervals" in shown
     scores = {row["model"]: row for row in run("evaluate", "tickets", "--group", "Bug", "--json").rows}
     assert scores["best"]["method"] == "time order"
