@@ -127,7 +127,7 @@ def coin_command(
 
     if beta and rate is not None:
         raise InputError("Give only one of --beta and --rate.")
-    model = {"chance": chance, "alternative": (beta or (1, 1)) if rate is None else rate}
+    model: dict[str, Any] = {"chance": chance, "alternative": (beta or (1, 1)) if rate is None else rate}
     if address and not counts:
         return score_coin_table(address, reading, **columns, **model)
     if address or len(counts) != 2 or reading.by or reading.where:
@@ -178,7 +178,7 @@ def dates_command(
         address, listed = listed[0], ()
     if bool(address) == bool(listed) or (listed and (reading.by or reading.where)):
         raise InputError('Give either dates, such as "Aug 3" 1990-08-03, or a table with --input.')
-    table = reading.open(address, column) if address else dates.typed_dates(listed, reading.spelling)
+    table = reading.open(address, column, usual=["date"]) if address else dates.typed_dates(listed, reading.spelling)
     column = column or reading.only_column(table, ["date", "birthday"], "dates", "--column")
     frequencies = dates.read_base_rate(base_rate, base_rate_count, reading.spelling) if base_rate else None
     return dates.score_date_table(table, column, reading, note, base_rate=frequencies, **model)

@@ -100,7 +100,7 @@ def _draw_bars(panel: Axes, names: Any, strengths: Any) -> None:
 
 def clusters(cases: Mapping[str, tuple[Floats, SpaceCoincidence]], region: Region, axes: tuple[str, str]) -> Figure:
     """Each case's points, coloured by membership, with the cluster where the pattern favours one."""
-    figure, panels = new_panels(len(cases), size=(7.2, 6.2) if len(cases) == 1 else (4.4, 4))
+    figure, panels = new_panels(len(cases), size=(7.2, 6.8) if len(cases) == 1 else (4.4, 4))
     width, height = region.x1 - region.x0, region.y1 - region.y0
     for panel, (name, (points, score)) in zip(panels, cases.items(), strict=True):
         dots = _draw_points(panel, points, score.membership, float(np.clip(8000 / len(points), 1, 28)))
@@ -109,7 +109,7 @@ def clusters(cases: Mapping[str, tuple[Floats, SpaceCoincidence]], region: Regio
             for rival in score.rivals:
                 _draw_cluster(panel, rival, "--", "Rival cluster")
         strength = f"log Bayes factor {score.log_bayes_factor:.2f}"
-        finding = f"{'Clustered' if score.log_bayes_factor > 0 else 'No coincidence'}: {strength}"
+        finding = f"{'Favours a cluster' if score.log_bayes_factor > 0 else 'Favours chance'}: {strength}"
         panel.set_title(f"{plain(name)}\n{finding}" if name else finding, fontsize=11)
         panel.set(
             xlim=(region.x0, region.x1), ylim=(region.y0, region.y1), xlabel=plain(axes[0]), ylabel=plain(axes[1])
@@ -125,7 +125,7 @@ def clusters(cases: Mapping[str, tuple[Floats, SpaceCoincidence]], region: Regio
 def _draw_points(panel: Axes, points: Floats, membership: Floats, size: float) -> PathCollection:
     panel.spines[:].set_visible(True)
     x, y = points[np.argsort(membership)].T
-    colours = {"c": np.sort(membership), "cmap": _MEMBERSHIP, "vmin": 0, "vmax": 1}
+    colours: dict[str, Any] = {"c": np.sort(membership), "cmap": _MEMBERSHIP, "vmin": 0, "vmax": 1}
     return panel.scatter(x, y, size, linewidths=0, clip_on=False, rasterized=len(x) > 5000, **colours)
 
 

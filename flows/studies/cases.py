@@ -1,7 +1,7 @@
 """A user's table as one case or many, and results as a table again."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,8 +26,14 @@ class Reading:
     by: str = ""
     where: str = ""
 
-    def open(self, address: str, *needs: str) -> Table:
-        table = open_table(address, [name for name in (*needs, self.by) if name], self.spelling)
+    def open(self, address: str, *needs: str, usual: Sequence[str] = ()) -> Table:
+        """A `usual` name, if the file has one, tells the header from a title where the needed names do not."""
+        named = [name for name in (*needs, self.by) if name]
+        table = open_table(address, named, self.spelling)
+        for name in () if named or any(map(table.has, usual)) else usual:
+            with suppress(InputError):
+                table = open_table(address, [name], self.spelling)
+                break
         if self.where:
             table = table.where(self.where)
             if not len(table):
@@ -38,10 +44,11 @@ class Reading:
         """The one column that is not otherwise in use, or else the one with a usual name."""
         used = {table.cells(name).name for name in (self.by, taken) if name}
         left = [name for name in table.names if name not in used]
-        for candidates in (left, [name for name in left if name_key(name) in usual]):
+        for candidates in (left, [name for name in left if name_key(name) in map(name_key, usual)]):
             if len(candidates) == 1:
                 return candidates[0]
-        raise InputError(f"Which column of {table.address} holds the {what}? Name it with {option}: {', '.join(left)}.")
+        advice = f"Name it with {option}: {', '.join(left)}." if left else "None is left, so add one."
+        raise InputError(f"Which column of {table.address} holds the {what}? {advice}")
 
     def groups(self, table: Table) -> Groups:
         """Without `by`, all rows are the one group ""."""

@@ -13,14 +13,16 @@ from baserate.priors.arrays import Floats
 from baserate.priors.coincidences import day_frequencies, score_date_groups, score_dates
 from baserate.priors.coincidences.dates.year import read_date
 from baserate.priors.errors import InputError
-from baserate.sources.tables import Spelling, Table, open_table
-from baserate.sources.tables.cells import Cells, distinct, tidy
+from baserate.sources.tables import Spelling, Table
+from baserate.sources.tables.cells import Cells, distinct, matches, tidy
 from baserate.sources.tables.table import name_key
 from baserate.sources.tables.times import read_times
 
 _DAY_COLUMNS = ("date of month", "day of month", "day", "date")
-_NOT_COUNTS = {"year", "month", "day of week", "weekday", "day of year", "rownames", "column 1", *_DAY_COLUMNS}
+_CALENDAR_COLUMNS = ("year", "month", "day of week", "weekday", "day of year", *_DAY_COLUMNS)
+_NOT_COUNTS = set(map(name_key, (*_CALENDAR_COLUMNS, "rownames", "column 1")))
 _YEARLESS = re.compile(r"(\d\d?)([/.-])(\d\d?)\.?")
+_LACKS_A_DAY = r"^(\pL+|\d{1,4})(\W+(\pL+|\d{1,4}))?\W*$"
 _BETWEEN_DATES = re.compile(r"[;\n]|,(?!\s*\d{4}\s*(?:[,;\n]|$))")
 
 
@@ -35,6 +37,8 @@ def score_date_table(
     table: Table, column: str, reading: Reading, tell: Callable[[str], None], **model: Any
 ) -> list[Row]:
     """A row for each case. `model` holds the options of `score_dates`."""
+    if not np.isnat(read_date(column)):
+        raise InputError(f"{table.address} starts with the date {column!r}. Put a header line, such as date, above it.")
     is_empty = table.cells(column).missing
     if is_empty.all():
         raise InputError(f"There are no dates in {table.address}. Give some, such as 'Aug 3' or 1990-08-03.")
@@ -68,7 +72,7 @@ def read_dates(cells: Cells, spelling: Spelling) -> np.ndarray:
         array = pa.array([_with_year(text) for text in texts], pa.large_string()).take(codes[others])
     rest = Cells(cells.name, array, lambda row: cells.locate(int(others[row])))
     (times,) = read_times([rest], replace(spelling, timezone=""))
-    unreadable = np.isnan(times.seconds) | (times.kind == "numbers")
+    unreadable = np.isnan(times.seconds) | (times.kind == "numbers") | matches(rest.text, _LACKS_A_DAY)
     if unreadable.any():
         cell = cells.cite(int(others[unreadable.argmax()]))
         raise InputError(f"Cannot read {cell} as a date. Write it like 'Aug 3' or 1990-08-03.")
@@ -84,7 +88,7 @@ def _with_year(text: str) -> str:
 def read_base_rate(address: str, count: str, spelling: Spelling) -> Floats:
     """Frequencies by day, from a table with `month` and a day of the month, or with `date`."""
     # The other options describe the file of dates, which may be spelled differently.
-    table = open_table(address, [count] if count else [], Spelling(dates=spelling.dates))
+    table = Reading(Spelling(dates=spelling.dates)).open(address, count, usual=["month", "date"])
     day = next((name for name in _DAY_COLUMNS if table.has(name)), "")
     if not day:
         raise InputError(

@@ -23,8 +23,8 @@ from baserate.store import Store
 
 _GUESS_COLUMNS = ("guess", "total", "prediction", "predicted", "predicted total", "t total", "answer", "median")
 _FOREVER = re.compile(
-    r"\b(for ?ever|never ends?|endless|indefinitely|infinite|infinity|eternity|(un)?till? death)\b"
-    r"|^(never|for life)\W*$"
+    r"\W*((it|they|will|lasts?|goes|go|on|probably|hopefully) )*"
+    r"(for ?ever|never( ends?)?|endless|indefinitely|infinite|infinity|(for )?eternity|for life|(un)?till? death\D*)\W*"
 )
 
 
@@ -110,7 +110,7 @@ def study_guesses(
     unit = unit or unit_in_name(t) or unit_in_name(guess)
     so_far, guesses = _amounts(table, t, unit), _amounts(table, guess, unit)
     texts, codes = distinct(table.cells(guess).text)
-    says_forever = np.array([bool(_FOREVER.search(fold(text))) for text in texts])[codes]
+    says_forever = np.array([bool(_FOREVER.fullmatch(fold(text))) for text in texts])[codes]
     guesses = np.where(np.isnan(guesses) & says_forever, math.inf, guesses)
     studies = [
         Study(name, unit, infer_prior(so_far[rows], guesses[rows], seed=seed), _models(others, name))

@@ -26,7 +26,7 @@ def starting_clusters(points: Floats) -> Floats:
     shapes = np.array([*(sums[1:3] / count), *(np.array(scatter_plus_identity(sums)) / (count + 3))])
     enough = max(_SHARE_OF_BEST_SCORE * scores[0], _FAINT_SCORE)
     chosen: list[int] = []
-    left = np.arange(max(np.count_nonzero(scores >= enough), min(len(scores), 200)))
+    left = np.arange(max(int(np.sum(scores >= enough)), min(len(scores), 200)))
     while left.size and len(chosen) < (_MOST_STARTS if scores[left[0]] >= enough else _FEWEST_STARTS):
         chosen.append(left[0])
         left = left[separation(shapes[:, left[:1]], shapes[:, left]) > _SAME_START]
@@ -67,7 +67,7 @@ def _crowded_cells(points: Floats) -> Floats:
         if cells.max() > 8 * cells.size:
             cells = np.unique(cells, return_inverse=True)[1]
         occupied = np.flatnonzero(np.bincount(cells))
-        sums = np.array([np.bincount(cells, np.tile(term, len(width)))[occupied] for term in terms])
+        sums = np.array([np.bincount(cells, np.tile(term, len(width)))[occupied] for term in terms], float)
         kept.append(_best(sums, len(points), _CELLS_KEPT // 10))
     return _best(np.concatenate(kept, axis=1), len(points), _CELLS_KEPT)
 
