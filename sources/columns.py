@@ -1,7 +1,8 @@
 """What a user says about a table: which columns hold what, and how the file spells things."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 from zoneinfo import ZoneInfo
 
 from baserate.priors.errors import InputError, unknown_name
@@ -40,6 +41,10 @@ class Spelling:
             ZoneInfo(self.timezone or "UTC")
         except (KeyError, ValueError, OSError):
             raise InputError(f"There is no time zone {self.timezone!r}. Name one like Europe/Berlin or UTC.") from None
+
+    def for_typed_numbers(self) -> Self:
+        """Those of JSON, Parquet and workbooks have decimal points, as the numbers of a comma-separated file do."""
+        return replace(self, separator=",")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pyarrow as pa
@@ -79,14 +79,19 @@ def read_amounts(cells: Cells, spelling: Spelling, unit: str = "", keep: Bools |
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
     if cells.is_numeric:
         return Amounts(cells.floats(), cells.floats(), nowhere, nowhere)
+    if cells.separators is not None:
+        return _file_by_file(cells, spelling, unit, keep)
     mark = spelling.decimal or _decimal_mark(cells, spelling.separator)
     if keep is not None and not keep.all():
-        cells = replace(cells, array=pc.if_else(keep, cells.text, None))
-    lower, is_plain = _plain_numbers(cells.text, mark)
+        cells = cells.only(keep)
+    text = cells.text
+    if matches(text, CURRENCY).any():
+        _refuse_mixed_currencies(cells)
+        text = pc.replace_substring_regex(text, r"^[$€£] ?|[ \x{a0}]?€$", "")
+    lower, is_plain = _plain_numbers(text, mark)
     upper, is_time = lower.copy(), nowhere.copy()
     if len(rows := np.flatnonzero(~is_plain & ~cells.missing)):
         words, codes = distinct(cells.text.take(rows))
-        _refuse_mixed_currencies(cells)
         marks = mark if spelling.decimal else mark + _OTHER_MARK[mark]
         clock = spelling.clock or _clock_in_name(cells.name)
         read = []
@@ -100,6 +105,15 @@ def read_amounts(cells: Cells, spelling: Spelling, unit: str = "", keep: Bools |
             ) from None
         lower[rows], upper[rows], is_time[rows] = np.array(read)[codes].T
     return Amounts(lower, upper, is_time, np.isnan(lower) & ~cells.missing)
+
+
+def _file_by_file(cells: Cells, spelling: Spelling, unit: str, keep: Bools | None) -> Amounts:
+    separators, codes = np.unique(np.asarray(cells.separators), return_inverse=True)
+    parts = [
+        read_amounts(cells.only(codes == code), replace(spelling, separator=str(separator)), unit, keep)
+        for code, separator in enumerate(separators)
+    ]
+    return Amounts(*(np.choose(codes, [getattr(part, field.name) for part in parts]) for field in fields(Amounts)))
 
 
 def _number_pattern(mark: str) -> str:
@@ -118,7 +132,7 @@ def _plain_numbers(text: pa.Array, mark: str) -> tuple[Floats, Bools]:
     if mark == ",":
         plain = pc.replace_substring(plain, ",", ".")
     values = np.full(len(text), np.nan)
-    values[is_plain] = to_numpy(plain.cast(pa.float64()))
+    values[is_plain] = to_numpy(plain.cast(pa.float64())) + 0.0  # No minus zero.
     return values, is_plain
 
 

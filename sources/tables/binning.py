@@ -6,7 +6,7 @@ import pyarrow as pa
 from baserate.priors import InputError, Observations
 from baserate.priors.arrays import Floats, Ints
 
-MOST_BINS = 5_000_000
+MOST_BINS = 20_000_000
 
 _KEYS = ["code", "lower", "upper", "entry"]
 # Of a float's 52 bits of fraction 11 are kept, which moves a value by at most 2^-12.

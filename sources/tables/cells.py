@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -55,6 +56,10 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
+def starts_with_number(text: str) -> bool:
+    return bool(re.match(r"[-+$€£]?\.?\d", text))
+
+
 def to_numpy(array: pa.Array) -> np.ndarray:
     return array.to_numpy(zero_copy_only=False)
 
@@ -75,6 +80,8 @@ class Cells:
     array: pa.Array
     """Text, or typed values where the file has types."""
     locate: Callable[[int], str]
+    separators: np.ndarray | None = None
+    """Of each cell's file, where the files differ in that and so perhaps in their decimal mark."""
 
     def __len__(self) -> int:
         return len(self.array)
@@ -98,9 +105,13 @@ class Cells:
     @cached_property
     def missing(self) -> Bools:
         """Empty, or a word for that such as N/A."""
-        if not pa.types.is_large_string(self.array.type) and not pa.types.is_string(self.array.type):
+        if pa.types.is_primitive(self.array.type):
             return to_numpy(self.array.is_null(nan_is_null=True))
         return self.among(_MISSING)
+
+    def only(self, rows: Bools) -> Cells:
+        """With the other cells empty."""
+        return Cells(self.name, pc.if_else(rows, self.text, None), self.locate)
 
     def among(self, words: Collection[str]) -> Bools:
         return to_numpy(pc.is_in(pc.utf8_lower(self.text), pa.array(words, pa.large_string())))
@@ -122,7 +133,8 @@ class Cells:
     def labels(self) -> tuple[list[str], Ints]:
         """The different labels, and which of them each cell has."""
         words, codes = distinct(self.text)
-        return [tidy(word) or BLANK_GROUP for word in words], codes
+        empty = ("", "nan") if self.is_numeric else ("",)
+        return [BLANK_GROUP if label in empty else label for label in map(tidy, words)], codes
 
 
 def group_labels(labels: list[str], codes: Ints, counts: Ints | None = None) -> tuple[Groups, list[str]]:

@@ -5,15 +5,19 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from baserate.priors.errors import InputError
 from baserate.sources.columns import Spelling
-from baserate.sources.tables.grids import HEADER_WITHIN, Header, data_rows, find_header, missing_column, table_of_rows
+from baserate.sources.tables.cells import matches
+from baserate.sources.tables.clutter import data_rows
+from baserate.sources.tables.grids import HEADER_WITHIN, Header, find_header, missing_column, table_of_rows
 from baserate.sources.tables.table import Table, unique_names
 
 _ONE_COLUMN, _SPACES, _WIDE_SPACES = "\x1f", " ", "  "
@@ -31,15 +35,13 @@ csv.field_size_limit(2**31 - 1)
 def read_delimited(address: str, text: str, needs: Sequence[str], spelling: Spelling) -> Table:
     if "\r" in text or "\0" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    separator, header, header_ends = _layout(address, text[:_HEAD_CHARACTERS], needs, spelling.separator)
+    separator, header, header_ends = _layout(address, text[:_HEAD_CHARACTERS], needs, spelling)
     body = "".join(text.split("\n", header_ends)[header_ends:])
     spelling = replace(spelling, separator=separator[0])
     is_spaced = separator[0] == " " or f'{separator} "' in body
-    if not is_spaced and (data := _one_row_a_line(body, separator, header)) is not None:
-        none = np.zeros(len(data), dtype=bool)
-        return data_rows(
-            Table(address, data, spelling, lambda row: f"{address}, line {header_ends + row + 1}", none), header
-        )
+    if not is_spaced and (data := _read_regular(body, separator, header)) is not None:
+        locate = partial(_locate, address, data, header_ends)
+        return data_rows(Table(address, data, spelling, locate, np.zeros(len(data), dtype=bool)), header.names)
     records = [record for record in _records(body, separator) if not _is_comment(record[2], header)]
     if separator[0] == " ":
         _refuse_gaps(address, records, header, header_ends)
@@ -50,12 +52,13 @@ def read_delimited(address: str, text: str, needs: Sequence[str], spelling: Spel
     return table_of_rows(address, header, rows, spelling, lambda row: f"{address}, line {lines[row]}")
 
 
-def _layout(address: str, head: str, needs: Sequence[str], given: str) -> tuple[str, Header, int]:
+def _layout(address: str, head: str, needs: Sequence[str], spelling: Spelling) -> tuple[str, Header, int]:
     """The separator that gives a header with the needed names, that header, and the line on which it ends."""
+    given = spelling.separator
     seen: list[list[str]] = []
     stages = [_NAMED.get(given, [given])] if given else [_SEPARATORS, [_ONE_COLUMN], [_SPACES, _WIDE_SPACES]]
     if not given and all(need.isdigit() for need in needs):
-        stages = _stages_without_names(head, needs)
+        stages = _stages_without_names(address, head, needs, spelling.decimal)
     for separators in stages:
         found = []
         for separator in separators:
@@ -65,6 +68,8 @@ def _layout(address: str, head: str, needs: Sequence[str], given: str) -> tuple[
             header = find_header(rows, needs)
             if header and (len(header.names) > 1 or given or separator == _ONE_COLUMN):
                 below = [row for row in rows[header.first_row :] if row]
+                if separator == _SPACES and header.names[0] == "#" and below and len(below[0]) < len(header.names):
+                    header = header._replace(names=header.names[1:])
                 fitting = sum(len(row) == len(header.names) for row in below) / max(len(below), 1)
                 ends = records[header.first_row - 1][1] if header.first_row else 0
                 found.append(((round(fitting, 1), header.width), (separator, header, ends)))
@@ -73,21 +78,21 @@ def _layout(address: str, head: str, needs: Sequence[str], given: str) -> tuple[
     raise missing_column(address, seen, needs)
 
 
-def _stages_without_names(head: str, needs: Sequence[str]) -> list[list[str]]:
+def _stages_without_names(address: str, head: str, needs: Sequence[str], decimal: str) -> list[list[str]]:
     """With no names to go by, the data lines must show whether there is more than one column."""
-    lines = [
-        line.strip() for line in head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if re.match(r'\s*"?[-+.\d]', line)
-    ]
-    has_header_comma = any("," in line for line in head.lstrip().split("\n", 1)[:1] if line.strip() not in lines)
-    if (
-        lines
-        and all(re.fullmatch(r'"?[-+\d.]*,?[-+\d.eE]*"?', line) for line in lines)
-        and not has_header_comma
-        and set(needs) <= {"1"}
-    ):
+    lines = [line.strip() for line in head.split("\n", HEADER_WITHIN)[:HEADER_WITHIN] if line.strip()]
+    data = [line for line in lines if re.match(r'"?[-+.\d]', line)]
+    above = lines[: lines.index(data[0])] if data else []
+    may_be_one = data and all(re.fullmatch(r'"?[-+\d.]*,?[-+\d.eE]*"?', line) for line in data)
+    if may_be_one and set(needs) <= {"1"} and not (above and "," in above[-1]):
+        if not above and not decimal and all("," in line and '"' not in line for line in data):
+            raise InputError(
+                f"{address} has no header, so {data[0]!r} may be one number or two. "
+                "Say which with --decimal , or --separator ,"
+            )
         return [[_ONE_COLUMN]]
-    spaced = lines and all(re.fullmatch(r"[-+\d.eE]+(\s+[-+\d.eENA]+)+", line) for line in lines)
-    return [_SEPARATORS, [_SPACES] if spaced else [], [_ONE_COLUMN]]
+    is_spaced = data and all(re.fullmatch(r"[-+\d.eE]+(\s+[-+\d.eENA]+)+", line) for line in data)
+    return [_SEPARATORS, [_SPACES] if is_spaced else [], [_ONE_COLUMN]]
 
 
 def _records(text: str, separator: str) -> Iterator[Record]:
@@ -106,8 +111,8 @@ def _records(text: str, separator: str) -> Iterator[Record]:
         last = reader.line_num
 
 
-def _one_row_a_line(body: str, separator: str, header: Header) -> pa.Table | None:
-    """Arrow's quick reader, where every line is one whole row."""
+def _read_regular(body: str, separator: str, header: Header) -> pa.Table | None:
+    """Arrow's quick reader, where every row is as wide as the header and no quote is astray."""
     names, content = unique_names(header.names), body.rstrip("\n").encode()
     if not separator.isascii() or not header.names[-1]:
         return None
@@ -120,7 +125,16 @@ def _one_row_a_line(body: str, separator: str, header: Header) -> pa.Table | Non
         )
     except pa.ArrowInvalid:
         return None
-    return data if len(data) == content.count(b"\n") + 1 else None
+    if len(data) == content.count(b"\n") + 1:
+        return data
+    end = f"\\x{ord(separator):02x}\\n"
+    cell = f'(?:"(?:[^"]|"")*"|[^"{end}][^{end}]*)?'
+    return data if matches(pa.array([content], pa.large_binary()), f"^{cell}(?:[{end}]{cell})*$")[0] else None
+
+
+def _locate(address: str, data: pa.Table, header_ends: int, row: int) -> str:
+    breaks = sum(pc.sum(pc.count_substring(column[:row], "\n")).as_py() or 0 for column in data.columns)
+    return f"{address}, line {header_ends + row + breaks + 1}"
 
 
 def _is_comment(cells: list[str], header: Header) -> bool:

@@ -66,7 +66,7 @@ def _read(document: Document, needs: Sequence[str], spelling: Spelling) -> Table
     address, content = document.address, document.content
     if is_workbook(document):
         return _choose(
-            address, _from_grids(address, read_sheets(document), needs, replace(spelling, separator=",")), spelling
+            address, _from_grids(address, read_sheets(document), needs, spelling.for_typed_numbers()), spelling
         )
     if is_html(content):
         grids = {f"table {number}": rows for number, rows in enumerate(read_tables(content), 1)}

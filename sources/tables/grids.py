@@ -4,28 +4,21 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.columns import Spelling
-from baserate.sources.tables.cells import Cells, fold, matches
+from baserate.sources.tables.cells import starts_with_number
+from baserate.sources.tables.clutter import data_rows
 from baserate.sources.tables.table import Table, name_key, unique_names
 
 HEADER_WITHIN = 200
 
 Row = Sequence[Any]
-
-_DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?\))$"
-_SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
-    r"|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
-)
 
 
 class Header(NamedTuple):
@@ -43,7 +36,9 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, timedelta):
-        return f"{cell.total_seconds():.3f}0s"
+        return f"{cell.total_seconds():.4f}s"
+    if isinstance(cell, float) and re.fullmatch(r"-?\d+\.\d{3}", str(cell)):
+        return f"{cell}0"  # With exactly three decimals, the point might be taken to separate thousands.
     if isinstance(cell, list | dict):
         return json.dumps(cell, ensure_ascii=False)
     return "" if cell is None else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
@@ -58,24 +53,26 @@ def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
     usual_width = Counter(header.width for header in headers).most_common(1)[0][0]
     top = next((row for row in headers if row.width >= usual_width and row.names[0][:1] != "#"), headers[0])
     positions = [str(number) for number in range(1, len(top.names) + 1)]
-    if set(needs) <= set(positions) and all(_is_number(cell) for cell in top.names if cell):
+    if set(needs) <= set(positions) and all(starts_with_number(cell) for cell in top.names if cell):
         return Header(positions, top.first_row - 1)
     if not needs:
         return _last_title(headers, top)
     wanted = set(map(name_key, needs))
     having = [header for header in headers if wanted <= set(map(name_key, header.names))]
+    if (
+        not having
+        and set(needs) <= set(positions)
+        and all(starts_with_number(top.names[int(need) - 1]) for need in needs)
+    ):
+        return Header(positions, top.first_row - 1)
     return max(having, key=lambda header: header.width, default=None)
-
-
-def _is_number(text: str) -> bool:
-    return bool(re.match(r"[-+$€£]?\.?\d", text))
 
 
 def _last_title(headers: list[Header], top: Header) -> Header:
     """Above a single column, a title is as wide as the header; the header is the last line before the numbers."""
     if top.width > 1:
         return top
-    first_number = next((index for index, header in enumerate(headers) if _is_number(header.names[0])), 1)
+    first_number = next((index for index, header in enumerate(headers) if starts_with_number(header.names[0])), 1)
     return headers[max(first_number - 1, 0)]
 
 
@@ -84,7 +81,7 @@ def missing_column(address: str, rows: Sequence[Row], needs: Sequence[str]) -> I
     texts = [[as_text(cell).strip()[:80] for cell in row if as_text(cell).strip()] for row in rows]
 
     def likeness(names: list[str]) -> tuple[int, int]:
-        words = [name_key(name) for name in names if not _is_number(name)]
+        words = [name_key(name) for name in names if not starts_with_number(name)]
         return sum(name_key(need) in words for need in needs), len(words)
 
     names = max(texts, key=likeness, default=[])
@@ -103,7 +100,7 @@ def table_of_rows(
     padded = (row if len(row) == width else [*row[:width], *[""] * (width - len(row))] for row in rows)
     columns = [column_of(cells) for cells in zip(*padded, strict=True)] or [column_of([])] * width
     data = pa.table(columns, names=unique_names(header.names[:width]))
-    return data_rows(Table(address, data, spelling, locate, overlong), header)
+    return data_rows(Table(address, data, spelling, locate, overlong), header.names)
 
 
 def column_of(cells: Sequence[Any]) -> pa.Array:
@@ -122,50 +119,3 @@ def column_of(cells: Sequence[Any]) -> pa.Array:
         except (OverflowError, pa.ArrowInvalid):
             pass
     return column_of([as_text(cell) for cell in cells])
-
-
-def data_rows(table: Table, header: Header) -> Table:
-    """Without empty rows, ruled lines, repeats of the header, headings and a closing row of totals."""
-    blank = repeated = np.arange(len(table))
-    for name, column in zip(header.names, table.data.columns, strict=False):
-        if len(blank):
-            blank = blank[matches(_text(column, blank), _DECORATION)]
-        if len(repeated) and name:
-            repeated = repeated[pc.equal(_text(column, repeated), name).to_numpy(zero_copy_only=False)]
-    keep = np.ones(len(table), dtype=bool)
-    keep[blank[~table.overlong[blank]]] = False
-    if not any(_is_number(name) for name in header.names):
-        keep[repeated] = False
-    headings = _headings(table) & keep
-    keep[headings] = False
-    totals = [row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row)]
-    keep[totals] = False
-    kept = table if keep.all() else table.take(np.flatnonzero(keep))
-    return replace(kept, dropped=+Counter({"a row of totals": len(totals), "a heading": int(headings.sum())}))
-
-
-def _headings(table: Table) -> np.ndarray:
-    """Rows of one cell of words that spans three columns or more."""
-    first, *others = table.data.columns
-    same = np.full(len(table), len(others) >= 2)
-    for column in others:
-        if same.any():
-            same &= column.type == first.type and pc.equal(first, column).fill_null(False).to_numpy()
-    rows = np.flatnonzero(same)
-    same[rows] = matches(_text(first, rows), r"^\pL.{3,}") if len(rows) else False
-    return same
-
-
-def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
-    return Cells("", (column if len(rows) == len(column) else column.take(rows)).combine_chunks(), str).text
-
-
-def _is_summary(table: Table, row: int) -> bool:
-    for column in table.data.columns:
-        if label := as_text(column[row].as_py()).strip():
-            if _SUMMARY.fullmatch(fold(label)):
-                # A label that other rows share is a category, such as Total beside Male and Female.
-                return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
-            if not _is_number(label):
-                return False
-    return False

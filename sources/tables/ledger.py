@@ -16,6 +16,8 @@ class Ledger:
     faults: dict[str, list[str]] = field(default_factory=dict)
     """Examples, for each reason that is a fault in the file."""
     notes: list[str] = field(default_factory=list)
+    hint: str = ""
+    """Said last, if the faults stop the run."""
 
     @property
     def unreadable(self) -> int:
@@ -49,7 +51,7 @@ class Ledger:
             advice = "Correct them, leave them out with --where, or go on without them with --skip-bad."
             lines = [f"{self.unreadable:,} of {rows:,} rows of {address} cannot be used:"]
             lines += [f"  {line}" for line in self._fault_lines()]
-            raise InputError("\n".join([*lines, advice if kept else "Check that these are the right columns."]))
+            raise InputError("\n".join([*lines, self.hint or (advice if kept else "Check the columns.")]))
         if not kept:
             reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
             lines = [f"No row of {address} is left ({reasons}). Check the columns and --where.", *self._fault_lines()]

@@ -25,7 +25,7 @@ def parquet_rows(document: Document) -> int:
 
 def parquet_batches(document: Document, needs: Sequence[str] | None, spelling: Spelling) -> Iterator[Table]:
     """The needed columns, or all of them. A field of a struct is a column with a dotted name."""
-    file = _open(document)
+    file, spelling = _open(document), spelling.for_typed_numbers()
     empty = _flat(file.schema_arrow.empty_table())
     found = [matching_names(empty.column_names, need) for need in needs or ()]
     if not all(found):

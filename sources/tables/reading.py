@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from baserate.priors import InputError, Observations
 from baserate.priors.arrays import Floats, Ints
+from baserate.sources.builtin import BUILTINS
 from baserate.sources.columns import Columns, Spelling
 from baserate.sources.fetching import read_address
 from baserate.sources.source import Document, Parsed, Source
@@ -76,7 +77,7 @@ def parse_table(documents: Sequence[Document], columns: Columns, spelling: Spell
 
 
 def open_rows(source: Source, documents: Sequence[Document]) -> OpenRows:
-    if source.settings.get("reader", "table") != "table" or not source.settings.get("address"):
+    if source.name in BUILTINS or source.settings.get("reader", "table") != "table":
         raise InputError(f"{source.name} was not added from a table, so it has no open rows. Give t, or --input FILE.")
     columns, spelling, _ = options_for(source.settings, documents)
     reading = _Reading(documents, columns, spelling, all_columns=True)
@@ -168,6 +169,11 @@ class _Reading:
             notes.append(f"Totals of 0 ({data.zeros:,}) are kept, as less than the smallest other value.")
         if self._columns.start and not data.censored.any():
             notes.append("No row is open. If the export leaves out unfinished items, forecasts will be too short.")
+        if ledger.dropped["no value"] and seconds_in(self.reader.unit) and not data.censored.any():
+            notes.append(
+                "If the rows with no value are still running, forecasts will be too short without them: "
+                "give --start and --end, or the amount so far with --event."
+            )
         return Parsed(
             data,
             groups,

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,8 +22,7 @@ def is_json(text: str) -> bool:
 
 def read_json(address: str, text: str, needs: Sequence[str], spelling: Spelling) -> list[Table]:
     """A table for each list that has the needed keys."""
-    # JSON's numbers have decimal points, as those of a comma-separated file do.
-    spelling = replace(spelling, separator=",")
+    spelling = spelling.for_typed_numbers()
     try:
         lists = _lists(list(_values(text)))
         tables = {path: _table(address, path, items, needs, spelling) for path, items in lists.items() if items}
@@ -34,12 +32,12 @@ def read_json(address: str, text: str, needs: Sequence[str], spelling: Spelling)
         ) from None
     except (RecursionError, ValueError):
         raise InputError(f"{address} is nested too deeply, or has a number too long, to read. Flatten it.") from None
-    if not tables:
+    if not tables or (list(tables) == [""] and len(lists) > 1 and not all(map(tables[""].has, needs))):
         raise InputError(f"{address} has no rows. Export it again.")
     found = {path: table for path, table in tables.items() if all(map(table.has, needs))}
     if not found:
         raise missing_column(address, [table.names for table in tables.values()], needs)
-    return list(found.values())
+    return [table for path, table in found.items() if path or len(table) > 1] or list(found.values())
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -58,13 +56,17 @@ def _lists(values: list[Any]) -> dict[str, list[Any]]:
     if len(values) == 1 and isinstance(values[0], dict) and (rows := _rows_of_object(values[0])):
         return {"": rows}
     lists: dict[str, list[Any]] = {"": top}
-    for item in top:
+    for item in top if len(top) == 1 or any(map(_holds_a_list, top[:10])) else ():
         for path, value in _flatten(item).items() if isinstance(item, dict) else ():
             if isinstance(value, list) and (len(top) == 1 or (value and isinstance(value[0], dict))):
                 lists.setdefault(path, []).extend(value)
     if len(top) == 1 and len(lists) > 1:
-        del lists[""]
+        lists[""] = lists.pop("")  # One object is more likely a wrapper than a row.
     return lists
+
+
+def _holds_a_list(item: Any) -> bool:
+    return isinstance(item, dict) and any(isinstance(value, list) for value in _flatten(item).values())
 
 
 def _rows_of_object(whole: dict[str, Any]) -> list[Any]:

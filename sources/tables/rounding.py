@@ -22,7 +22,7 @@ class Rounding:
 
     def intervals(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Exact rows widened by half a step each way."""
-        widths = np.where(_on_grid(lower, self.heap) & (lower > 0), self.heap, self.step) if self.heap else self.step
+        widths = np.where(_on_grid(lower, self.heap), self.heap, self.step) if self.heap else self.step
         half = np.where(lower == upper, widths / 2, 0)
         # Neighbours must share an edge to the last bit, or the empirical distribution would see them overlap.
         digits = 9 - int(np.floor(np.log10(self.step or self.heap)))
@@ -56,12 +56,12 @@ def _candidates(least: float, most: float, unit: str) -> list[float]:
     steps = {float(f"{digit}e{power}") for power in powers for digit in (1, 2, 2.5, 5)}
     size = seconds_in(unit)
     steps |= {seconds / size for seconds in _CLOCK_STEPS} if size else {15.0, 30.0, 60.0}
-    return sorted(step for step in steps if least <= step <= most)
+    return sorted(step for step in steps if least <= step <= min(most, least * 1e15))
 
 
 def _on_grid(values: Floats, step: float) -> Bools:
-    multiples = values / step
-    return np.abs(multiples - np.round(multiples)) < 1e-4
+    multiples = np.minimum(values, step * 1e12) / step
+    return (np.abs(multiples - np.round(multiples)) < 1e-4) & (multiples > 0.5)
 
 
 def _common_step(different: Floats, steps: list[float]) -> float:

@@ -70,7 +70,7 @@ class RowReader:
 
     def _wanted(self, table: Table) -> Bools:
         keep = np.ones(len(table), dtype=bool)
-        self.ledger.drop(keep, table.overlong, "more cells than the header (a separator outside quotes?)", table.locate)
+        self.ledger.drop(keep, table.overlong, "more cells than the header", table.locate)
         if self.columns.where:
             chosen = select(table, parse_condition(self.columns.where), self.ledger.notes)
             self.ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
@@ -81,10 +81,10 @@ class RowReader:
         condition = parse_flag(self.columns.event)
         chosen = select(table, condition, self.ledger.notes)
         cite = table.cells(condition.columns()[0]).cite
-        reason = "unreadable for --event"
-        if isinstance(condition, Test) and condition.operator == "flag":
-            reason = f"not yes or no (--event also takes a condition, like \"{condition.column} == 'Done'\")"
-        self.ledger.drop(keep, chosen.unreadable, reason, cite)
+        if (keep & chosen.unreadable).any() and isinstance(condition, Test) and condition.operator == "flag":
+            example = f"\"{condition.column} == 'Done'\""
+            self.ledger.hint = f"A flag is yes or no, or 1 or 0. --event also takes a condition, like {example}."
+        self.ledger.drop(keep, chosen.unreadable, "unreadable for --event", cite)
         return chosen.holds
 
     def _from_spans(self, table: Table, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:

@@ -28,8 +28,8 @@ TOO_MANY_CELLS = "has more cells than the header; put quotes around text that ho
 
 
 def name_key(name: str) -> str:
-    """What column names are matched by: not by case, underscores, or the number given to a repeated name."""
-    return re.sub(r" #\d+$", "", fold(name.replace("_", " ")))
+    """What column names are matched by: not by case, the gaps between words, or the number given to a repeated name."""
+    return re.sub(r" #\d+$|^#(?=.)|[ _]", "", fold(name))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -63,6 +63,7 @@ class Table:
     """Which rows have more cells than the header, so that their cells may be in the wrong columns."""
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    separators: np.ndarray | None = None
 
     def __len__(self) -> int:
         return int(self.data.num_rows)
@@ -86,11 +87,16 @@ class Table:
         if any(not self.data[other].equals(self.data[found[0]]) for other in found[1:]):
             raise InputError(f"{self.address} has several columns named {column!r}. Choose from: {', '.join(found)}.")
         array = self.data[found[0]].combine_chunks()
-        return Cells(found[0], array.dictionary_decode() if pa.types.is_dictionary(array.type) else array, self.locate)
+        values = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+        return Cells(found[0], values, self.locate, self.separators)
 
     def take(self, rows: Ints) -> Table:
         return replace(
-            self, data=self.data.take(rows), locate=lambda row: self.locate(rows[row]), overlong=self.overlong[rows]
+            self,
+            data=self.data.take(rows),
+            locate=lambda row: self.locate(rows[row]),
+            overlong=self.overlong[rows],
+            separators=None if self.separators is None else self.separators[rows],
         )
 
     def where(self, condition: str) -> Table:
@@ -149,6 +155,7 @@ def concatenate(tables: Sequence[Table], needs: Sequence[str], address: str = ""
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         parts = [part.cast(pa.schema((name, pa.large_string()) for name in part.column_names)) for part in parts]
         data = pa.concat_tables(parts, promote_options="permissive")
+    separators = [table.spelling.separator for table in tables]
     starts = np.cumsum([0, *map(len, tables)])
 
     def locate(row: int) -> str:
@@ -163,4 +170,5 @@ def concatenate(tables: Sequence[Table], needs: Sequence[str], address: str = ""
         np.concatenate([table.overlong for table in tables]),
         sum((Counter(table.dropped) for table in tables), Counter()),
         tuple(dict.fromkeys(note for table in tables for note in table.notes))[:10],
+        np.repeat(separators, np.diff(starts)) if len(set(separators)) > 1 else None,
     )

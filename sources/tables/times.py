@@ -107,7 +107,7 @@ def _number_kind(cells: Cells, spelling: Spelling) -> str:
     if _is_typed(cells) or cells.missing.all():
         return ""
     rows = np.flatnonzero(~cells.missing)
-    sample = replace(cells, array=cells.array.take(rows[:: len(rows) // 1000 + 1]))
+    sample = Cells(cells.name, cells.array.take(rows[:: len(rows) // 1000 + 1]), cells.locate)
     if not cells.is_numeric and matches(sample.text, r"^-?\d[\d,]*(?:\.\d+)?(?:[eE]\+?\d+)?$").mean() <= 0.5:
         return ""
     if spelling.dates in ("excel", "unix", "numbers"):

@@ -78,8 +78,8 @@ def test_add_detects_rounding_unless_told_not_to(cli, store):
 
 @pytest.mark.parametrize(
     "arguments",
-    [("new", "absent.csv"), ("waits", "waits.csv", "--value", "nope"), ("new", "open.csv", "--value", "v", "--event", "e"),
-     ("../up", "waits.csv"), ("cakes", "waits.csv", "--value", "wait")],
+    [("new", "absent.csv"), ("waits", "waits.csv", "--value", "nope"), ("../up", "waits.csv"),
+     ("new", "open.csv", "--value", "v", "--event", "e"), ("cakes", "waits.csv", "--value", "wait")],
 )  # fmt: skip
 def test_a_failed_add_changes_nothing(cli, store, arguments):
     store.catalog_path.parent.mkdir(exist_ok=True)

@@ -51,6 +51,8 @@ SAME_TABLE = {
     "old mac": CLEAN.replace("\n", "\r"),
     "title and gaps": "Minutes,,\nExported,today,\n\nJOB, Minutes ,Team\na,12.5,x\n,,\nb,3,y\n \nc,1250.25,x\n\n",
     "totals": CLEAN + "Total,1265.75,\n",
+    "subtotals": "team,minutes\nx,12.5\nx Total,12.5\ny,3\nSubtotal,3\nx,1250.25\n",
+    "header as a comment": "# " + CLEAN.replace(",", " "),
     "header again": CLEAN.replace("b,3", "job,minutes,team\nb,3"),
     "comments": "# made by a script\n" + CLEAN + "# end\n",
     "line break in a cell": CLEAN.replace("a,12", '"a,\n""so"" on",12'),
@@ -92,6 +94,22 @@ def test_one_column_needs_no_name(lower, content):
 
 def test_columns_without_a_header_are_numbered(lower):
     assert lower("1 2.5\n2 4\n", value="2") == lower("1,2.5\n2,4\n", value="2") == [2.5, 4]
+
+
+def test_a_comma_in_every_line_of_a_file_with_no_header_is_ambiguous(lower):
+    with pytest.raises(InputError, match="one number or two"):
+        lower("306,1\n455,5\n")
+    assert lower("306,1\n455,5\n", decimal=",") == [306.1, 455.5]
+    assert lower("306,1\n455,5\n", separator=",", value="1") == [306, 455]
+
+
+def test_each_kind_of_file_has_its_own_decimal_mark(lower):
+    assert lower("a,v\nx,1.234\n", "a;v\nx;2,5\n", '[{"v": 1.125}]', value="v") == [1.234, 2.5, 1.125]
+    assert lower(workbook({"Sheet": [["v"], [1.234], ["2,5"]]}), value="v") == [1.234, 2.5]
+
+
+def test_one_json_object_may_be_a_row(lower):
+    assert lower('[{"v": 2, "labels": []}]', value="v") == [2]
 
 
 def test_a_year_can_name_a_column(lower):
@@ -147,6 +165,10 @@ def test_a_row_with_an_unquoted_separator_is_not_misread(read):
     assert "file1, line 4" in parsed.notes[0]
 
 
+def test_line_numbers_count_the_breaks_inside_cells(read):
+    assert "file1, line 5" in read('job,v\n"a\n\nb",5\nc,x\n', value="v").notes[0]
+
+
 def test_a_category_named_total_is_data(lower):
     assert lower("sex,v\nMale,1\nTotal,2\nMale,3\nTotal,4\n", value="v") == [1, 2, 3, 4]
 
@@ -168,6 +190,7 @@ def test_an_unlabelled_sum_is_left_out(lower):
         ('[{"minutes": 1},\n{"minutes": ', "line 2: the JSON is broken"),
         ("[" * 100_000, "nested too deeply"),
         ("[]", "no rows"),
+        ('{"count": 0, "runs": []}', "no rows"),
         ('{"message": "Bad credentials"}', "no column 'minutes'"),
         ("<html><body>Please log in</body></html>", "no table"),
         (gzip.compress(CLEAN.encode())[:-9], "Cannot unpack"),
