@@ -1,0 +1,92 @@
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from baserate.flows.export import to_sql
+from baserate.priors import InputError, Observations, build_prior, parse_spec
+
+RANDOM = np.random.default_rng(0)
+VALUES = RANDOM.lognormal(3, 1, 600)
+SAMPLES = {
+    "smooth": Observations.from_values(VALUES),
+    "heaped": Observations.from_values(np.ceil(VALUES / 10) / 6),
+    "binned": Observations.from_values(np.round(VALUES), resolution=1),
+    "gapped": Observations.from_values(np.where(VALUES < 20, VALUES, VALUES * 50)),
+    "plateau": Observations.from_values(np.append(VALUES / 5, np.full(300, 900)), np.arange(900) < 600),
+}
+DATABASE = duckdb.connect()
+
+
+def run(expression, **columns):
+    """NULL comes back as inf."""
+    DATABASE.register("items", pa.table(columns))
+    totals = DATABASE.sql(f"SELECT {expression} FROM items").fetchall()
+    return np.array([np.inf if total is None else float(total) for (total,) in totals])
+
+
+def check(model, t, quantile, sampling):
+    ours = model.predict(t, quantile, sampling)[:, 0]
+    theirs = run(to_sql(model, "t", quantile, sampling), t=t)
+    np.testing.assert_allclose(theirs, ours, rtol=0.003)
+    finite = np.isfinite(ours)
+    assert (np.abs(theirs[finite] - ours[finite]) <= 0.01 * (ours - t)[finite] + 2e-4 * ours[finite]).all()
+
+
+def test_expression_follows_each_family(spec):
+    model = parse_spec(spec)
+    check(model, np.append(0, np.geomspace(1e-3, 1e5, 150)), 0.5, "survival")
+    if not model.endless:
+        check(model, np.geomspace(1e-3, 1e5, 150), 0.9, "uniform")
+
+
+@pytest.mark.parametrize("shape", SAMPLES)
+def test_expression_follows_the_served_model_on_and_between_the_rows(shape):
+    data = SAMPLES[shape]
+    model = build_prior(data, families=["lognormal", "weibull"]).model()
+    assert model.endless == (shape == "plateau")
+    t = np.concatenate([np.unique(data.lower[data.lower > 0]), np.geomspace(1e-4, 1e9, 1500)])
+    for quantile in (0.1, 0.5, 0.9):
+        check(model, np.append(0, t), quantile, "survival")
+    if not model.endless:
+        check(model, t, 0.5, "uniform")
+
+
+def test_closed_forms_on_whole_numbers_and_missing_values(cli):
+    t = pa.array([1, 7, 0, -1, None])
+    gott = run(cli("export", "gott", "--format", "sql").stdout, t=t)
+    np.testing.assert_allclose(gott, [2, 14, np.inf, np.inf, np.inf], rtol=1e-6)
+    erlang = run(cli("export", "erlang(beta=10)", "--format", "sql").stdout, t=t)
+    np.testing.assert_allclose(erlang, np.array([1, 7, 0, np.inf, np.inf]) + 10 * np.log(2), rtol=0.003)
+
+
+def test_quantile_that_never_comes_is_null_everywhere():
+    model = parse_spec("exponential_cure(scale=1, cure=0.6)")
+    assert run(to_sql(model), t=[0, 5]).tolist() == [np.inf, np.inf]
+
+
+@given(st.text("'\"\\;-/*\n\x1b x)", min_size=1).filter(lambda name: name == name.strip(" ")))
+def test_group_name_stays_text(name):
+    doubling, quadrupling = parse_spec("gott"), parse_spec("power_law(gamma=0.5)")
+    expression = to_sql(doubling, sampling="uniform", by="g", groups={name: quadrupling})
+    np.testing.assert_allclose(run(expression, t=[1, 1], g=[name, "other"]), [4, 2], rtol=1e-6)
+    assert "\\" not in expression and "\x1b" not in expression
+
+
+def test_rows_find_their_group_by_number_or_blank():
+    groups = {"7": parse_spec("power_law(gamma=0.5)"), "(blank)": parse_spec("power_law(gamma=0.25)")}
+    expression = to_sql(parse_spec("gott"), sampling="uniform", by="group", groups=groups)
+    np.testing.assert_allclose(run(expression, t=[1, 1, 1], group=[7, None, 8]), [4, 16, 2], rtol=1e-6)
+    np.testing.assert_allclose(run(expression, t=[1, 1], group=[" 7", ""]), [4, 16], rtol=1e-6)
+
+
+@pytest.mark.parametrize("column", ["Age (days)", "end", 'a" FROM x; --', "größe"])
+def test_column_name_stays_a_name(column):
+    assert run(to_sql(parse_spec("gott"), column), **{column: [3.0]}) == pytest.approx(6)
+
+
+def test_column_name_that_no_quoting_makes_safe_is_refused():
+    with pytest.raises(InputError, match="plain alias"):
+        to_sql(parse_spec("gott"), 'a\\" --')
