@@ -28,7 +28,7 @@ def history_rows(store: Store, ref: str, checks: bool) -> list[dict[str, Any]]:
     for version in store.versions(name):
         with suppress(DamagedError):
             manifest = store.manifest_of(name, version)
-            about[version] = {"origin": manifest.origin, "n": manifest.n or None}
+            about[version] = {"origin": manifest.origin, "n": manifest.sample_size}
     rows = [
         {"name": name, "time": event.time, "event": event.kind, "version": event.version, "state": ""}
         | about.get(event.version, {"origin": "", "n": None})

@@ -59,6 +59,11 @@ class Manifest:
     tables: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each `<table>.parquet`."""
 
+    @property
+    def sample_size(self) -> float | None:
+        """None for a prior without rows, and for a population, whose `n` is only a radix."""
+        return None if self.population else self.n or None
+
 
 @dataclass(frozen=True)
 class Event:

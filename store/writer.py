@@ -32,8 +32,7 @@ class Writer:
             self.current = store.current(name)
             if self.current:
                 store.manifest_of(name, self.current)  # Refuses a newer format before anything is written.
-                if self.log.last_move() != self.current:
-                    self.record("published", self.current)
+        self._reconcile()
         for folder in (name, *(f"{name}/{folder}" for folder in _FOLDERS)):
             for child in self._files.children(folder):
                 if child.startswith(UNFINISHED):
@@ -109,6 +108,16 @@ class Writer:
         versions = filter(VERSION.fullmatch, self._files.children(self._name))
         for child in ("LATEST", *versions, *_FOLDERS):
             self._files.delete(f"{self._name}/{child}")
+
+    def _reconcile(self) -> None:
+        """The pointer is the truth and the log catches up with it, unless the pointer is lost or leads nowhere."""
+        logged, stored = self.log.last_move(), self._files.children(self._name)
+        if self.current == logged:
+            return
+        if self.current in stored:
+            self.record("published", self.current)
+        elif logged in stored:
+            self._point_at(logged)
 
     def _keep(self, key: str, content: bytes) -> None:
         if self._files.read(f"{self._name}/{key}") != content:

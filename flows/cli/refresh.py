@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baserate.flows.cli.options import catalog_option, json_option, store_option
+from baserate.flows.cli.options import catalog_option, complete_name, json_option, store_option
 from baserate.flows.cli.output import note, print_rows, say
 from baserate.flows.cli.progress import Progress
 from baserate.priors.errors import InputError
@@ -16,15 +16,25 @@ if TYPE_CHECKING:
 
 _Progress = Progress
 
+
+def _in_a_folder(ctx: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"There is no folder {path.parent}. Make it first.")
+    return path
+
+
 _SHARED_OPTIONS = (
-    click.argument("names", nargs=-1),
+    click.argument("names", nargs=-1, shell_complete=complete_name),
     store_option,
     catalog_option,
     click.option("--offline", is_flag=True, help="Use no network: the last snapshot, else the packaged baseline."),
     click.option("--mirror", metavar="DIR|URL", help="Read https://host/path from MIRROR/host/path."),
     click.option("--dask", metavar="ADDRESS", help="Parse and fit on the Dask cluster with this scheduler."),
     click.option(
-        "--report", type=click.Path(dir_okay=False, path_type=Path), help="Afterwards write the HTML report here."
+        "--report",
+        type=click.Path(dir_okay=False, path_type=Path),
+        callback=_in_a_folder,
+        help="Afterwards write the HTML report here.",
     ),
 )
 

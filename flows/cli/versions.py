@@ -4,12 +4,12 @@ import sys
 
 import click
 
-from baserate.flows.cli.options import group_option, json_option, store_option
+from baserate.flows.cli.options import complete_name, group_option, json_option, store_option
 from baserate.flows.cli.output import note, print_rows, say
 
 
 @click.command()
-@click.argument("name")
+@click.argument("name", shell_complete=complete_name)
 @click.option("--checks", is_flag=True, help="Also list each successful check of the source.")
 @store_option
 @json_option
@@ -28,7 +28,7 @@ def history_command(name: str, checks: bool, location: str | None, as_json: bool
 
 
 @click.command()
-@click.argument("old", metavar="NAME[@VERSION]")
+@click.argument("old", metavar="NAME[@VERSION]", shell_complete=complete_name)
 @click.argument("new", metavar="[[NAME@]VERSION]", required=False)
 @group_option
 @store_option
@@ -61,7 +61,7 @@ def diff_command(old: str, new: str | None, group: str, location: str | None, as
 
 
 @click.command()
-@click.argument("ref", metavar="NAME[@VERSION]")
+@click.argument("ref", metavar="NAME[@VERSION]", shell_complete=complete_name)
 @click.argument("version", required=False)
 @store_option
 @json_option
@@ -88,7 +88,7 @@ def rollback_command(ref: str, version: str | None, location: str | None, as_jso
 
 
 @click.command()
-@click.argument("refs", metavar="[NAME[@VERSION]]...", nargs=-1)
+@click.argument("refs", metavar="[NAME[@VERSION]]...", nargs=-1, shell_complete=complete_name)
 @store_option
 @json_option
 def verify_command(refs: tuple[str, ...], location: str | None, as_json: bool) -> None:
@@ -115,7 +115,7 @@ def verify_command(refs: tuple[str, ...], location: str | None, as_json: bool) -
 
 
 @click.command()
-@click.argument("refs", metavar="[NAME[@VERSION]]...", nargs=-1)
+@click.argument("refs", metavar="[NAME[@VERSION]]...", nargs=-1, shell_complete=complete_name)
 @click.option(
     "--keep", type=click.IntRange(min=0), default=5, show_default=True, help="Versions to keep, counting the current."
 )

@@ -1,7 +1,7 @@
 """The refresh flow: for each source fetch, parse, fit, predict, check, publish; then a summary."""
 
 import os
-import re
+import textwrap
 from collections.abc import Callable
 from contextlib import nullcontext
 from contextvars import ContextVar
@@ -14,11 +14,11 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from baserate.flows.cli.output import note, readable
+from baserate.flows.cli.output import note, printable, readable
 from baserate.flows.orchestration.cluster import dask_cluster
 from baserate.flows.orchestration.runs import skip_missed_runs
 from baserate.flows.orchestration.tasks import TaskSteps
-from baserate.flows.steps.outcome import COLUMNS, Outcome, explained, tally
+from baserate.flows.steps.outcome import Outcome, explained, tally
 from baserate.flows.steps.plan import plan_refresh
 from baserate.sources.addresses import redact
 from baserate.store.format import now
@@ -110,19 +110,17 @@ def _record(outcomes: list[Outcome], location: str) -> None:
     logger = get_run_logger()
     for outcome in outcomes:
         (logger.info if outcome.ok else logger.error)("%s", _line(outcome))
-    rows = [COLUMNS, ["---"] * len(COLUMNS), *([_cell(o.row()[column]) for column in COLUMNS] for o in outcomes)]
-    table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    create_markdown_artifact(
-        f"{tally(outcomes)}. The store is {_cell(location)}\n\n{table}",
-        key="baserate-refresh-summary",
-        description="What this refresh did to each prior.",
-    )
+    create_markdown_artifact(_summary(outcomes, location), key="baserate-refresh-summary", description=tally(outcomes))
+
+
+def _summary(outcomes: list[Outcome], location: str) -> str:
+    """Details may quote a fetched page, so they go in an indented block, where nothing is Markdown."""
+    rows = [f"| `{o.name}` | {o.status} | {o.version} | {o.origin} | {readable(o.n)} |" for o in outcomes]
+    details = [*(f"{o.name}: {o.detail}" for o in outcomes if o.detail), f"The store is {location}"]
+    block = "\n\n".join(textwrap.fill(printable(detail), 68, break_on_hyphens=False) for detail in details)
+    table = ["| name | status | version | origin | n |", "|---|---|---|---|--:|", *rows]
+    return "\n".join([*table, "", f"{tally(outcomes)}.", "", textwrap.indent(block, "    ")])
 
 
 def _line(outcome: Outcome) -> str:
     return f"{outcome.name} {outcome.status} {outcome.version} {outcome.detail}".strip()
-
-
-def _cell(value: object) -> str:
-    """A failure's message may quote a fetched page, which must not become Markdown."""
-    return re.sub(r"[\\`*\[\]<>|&~!]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", " ".join(readable(value).split()))

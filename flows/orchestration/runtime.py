@@ -5,12 +5,19 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import httpx
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
-from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import (
+    PREFECT_API_AUTH_STRING,
+    PREFECT_API_URL,
+    PREFECT_CLIENT_MAX_RETRIES,
+    get_current_settings,
+    temporary_settings,
+)
 
 from baserate.flows.orchestration.server import Server, find_served, temporary_server
 from baserate.priors.errors import BaserateError
@@ -38,7 +45,11 @@ def prefect_session(tell: Callable[[str], None] = lambda text: None) -> Iterator
 @contextmanager
 def connected_to(server: Server | None) -> Iterator[None]:
     """Points Prefect's client at the server, or leaves it at the user's own, and sends all records before leaving."""
-    updates = {PREFECT_API_URL: f"{server.url}/api", PREFECT_API_AUTH_STRING: server.secret} if server else {}
+    updates: dict[Any, object] = {}
+    if server:
+        # A server on this machine that does not answer is gone, and a run that it leaves behind should end soon.
+        updates = {PREFECT_API_URL: f"{server.url}/api", PREFECT_API_AUTH_STRING: server.secret}
+        updates[PREFECT_CLIENT_MAX_RETRIES] = 2
     with temporary_settings(updates):
         if server is None or server.process is None:
             _check_connection()

@@ -103,6 +103,7 @@ def _started(port: int, secret: str, kind: str) -> Iterator[Server]:
     own = {
         "PREFECT_HOME": str(get_current_settings().home),
         "PREFECT_SERVER_API_AUTH_STRING": secret,
+        "PREFECT_UI_ENABLED": str(kind == "lasting"),
         "PREFECT_UI_STATIC_DIRECTORY": str(state_folder() / "ui"),
     }
     with log.open("w") as errors:

@@ -60,7 +60,10 @@ def build(runner: Runner, source: Source, parsed: Parsed, manifest: Manifest) ->
     groups = len(parsed.groups.names) if parsed.groups else 1
     batches = building.split(parsed, max(1, min(runner.batches, groups // _LEAST_GROUPS_IN_BATCH)))
     [whole] = runner.spread("fit", building.fit_whole, [(source, parsed)])
-    fitted = runner.spread("fit groups", building.fit_batch, [(whole, batch) for batch in batches])
+    calls = [(whole, batch) for batch in batches]
+    fitted = (
+        runner.spread("fit groups", building.fit_batch, calls) if parsed.groups else [building.fit_batch(*calls[0])]
+    )
     tables = runner.spread("predict", building.tabulate, [(whole, batch) for batch in fitted])
     return building.assemble(whole, tables, _provenance(source, parsed, manifest))
 

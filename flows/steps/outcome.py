@@ -7,7 +7,7 @@ from typing import Any
 
 from baserate.priors.errors import BaserateError
 
-COLUMNS = ("name", "status", "version", "origin", "n", "detail")
+_COLUMNS = ("name", "status", "version", "origin", "n", "detail", "path")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Outcome:
         return self.status not in ("held", "failed")
 
     def row(self) -> dict[str, Any]:
-        return {column: getattr(self, column) for column in (*COLUMNS, "path")}
+        return {column: getattr(self, column) for column in _COLUMNS}
 
 
 def tally(outcomes: Iterable[Outcome]) -> str:

@@ -14,7 +14,7 @@ from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.addresses import local_path
 from baserate.sources.catalog import load_sources
 from baserate.sources.fetching import is_local
-from baserate.store import Store
+from baserate.store import Store, check_name
 
 _SOURCES_AT_ONCE = 6
 
@@ -61,7 +61,7 @@ def plan_refresh(
         if "@" in ref:
             jobs[ref] = partial(rebuild_version, opened, "@".join(opened.resolve(ref)))
         elif ref in sources:
-            jobs[ref] = partial(refresh, opened, sources[ref])
+            jobs[ref] = partial(refresh, opened, sources[check_name(ref)])
         else:
             raise unknown_name("source", ref, sources)
     return Plan(opened, jobs, uses_network=not offline and not (mirror and is_local(mirror)))

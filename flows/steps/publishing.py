@@ -80,7 +80,7 @@ def outcome(store: Store, name: str, status: str, detail: str = "", version: str
     with suppress(BaserateError, OSError):
         manifest = store.manifest_of(name, version or store.resolve(name)[1])
         path = f"{store.location}/{name}/{manifest.version}"
-        return Outcome(name, status, manifest.version, manifest.origin, manifest.n or None, detail, path)
+        return Outcome(name, status, manifest.version, manifest.origin, manifest.sample_size, detail, path)
     return Outcome(name, status, detail=detail)
 
 

@@ -1,0 +1,166 @@
+"""With real Prefect servers, which are slow to start: one temporary one, and `serve` before and after a kill."""
+
+import json
+import os
+import signal
+import socket
+import sqlite3
+import stat
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+from distributed import LocalCluster
+
+from baserate.store import Store
+
+BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
+SECRETS = {"TOKEN": "token-5f1d3c9a7e", "password": "mirror-8b2e6d4f0a", "key": "query-1c7a9e3b5d"}
+
+
+def eventually(condition):
+    for _ in range(1200):
+        if found := condition():
+            return found
+        time.sleep(0.1)
+    pytest.fail("It never happened.")
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+class Machine:
+    """A user's home: Prefect's folder, a store, and commands run in them."""
+
+    def __init__(self, folder):
+        self.folder, self.store = folder, Store(folder / "store")
+        (folder / "store").mkdir()
+        own = {"PREFECT_HOME": str(folder / "prefect"), "BASERATE_STORE": self.store.location}
+        self.environment = os.environ | own | {"TOKEN": SECRETS["TOKEN"]}
+        self.started = []
+
+    def run(self, *arguments):
+        command = [*BASERATE, *map(str, arguments)]
+        return subprocess.run(command, env=self.environment, cwd=self.folder, capture_output=True, text=True)
+
+    def start(self, *arguments):
+        with (self.folder / "output.log").open("a") as log:
+            command = [*BASERATE, *map(str, arguments)]
+            self.started.append(psutil.Popen(command, env=self.environment, cwd=self.folder, stdout=log, stderr=log))
+        return self.started[-1]
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.folder / "prefect/prefect.db")) as database:
+            return database.execute(sql).fetchall()
+
+    def leaks(self):
+        files = [path for path in self.folder.rglob("*") if path.is_file() and path.name != "catalog.toml"]
+        return [path for path in files if any(secret.encode() in path.read_bytes() for secret in SECRETS.values())]
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("machine"))
+    yield machine
+    for process in machine.started:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def test_a_refresh_records_its_tasks_and_summary_and_leaves_nothing_behind(machine, web, minutes):
+    good, bad = web.serve("/jobs.csv", minutes()), web.serve("/private.csv", 404)
+    machine.store.catalog_path.write_text(
+        f'[good]\naddress = "{good}?api_key={SECRETS["key"]}"\nvalue = "minutes"\ntoken_env = "TOKEN"\n'
+        f'[bad]\naddress = "{bad}?api_key={SECRETS["key"]}"\nvalue = "minutes"\ntoken_env = "TOKEN"\n'
+    )
+    refresh = machine.start("refresh", "good", "bad")
+    server = eventually(refresh.children)[0]
+    assert refresh.wait() == 1
+    assert is_gone(server)
+    assert web.requests[0][1]["Authorization"] == f"Bearer {SECRETS['TOKEN']}"
+    output = (machine.folder / "output.log").read_text()
+    assert "1 published, 1 failed" in output
+    assert "Traceback" not in output
+    assert "| INFO" not in output
+    assert machine.query("SELECT state_type FROM flow_run") == [("FAILED",)]
+    assert dict(machine.query("SELECT name, state_type FROM task_run")) == {"bad: fetch": "FAILED"} | {
+        f"good: {step}": "COMPLETED" for step in ("fetch", "parse", "fit", "predict", "check", "publish")
+    }
+    ((summary,),) = machine.query("SELECT data FROM artifact")
+    assert "| `good` | published |" in summary
+    assert "404" in summary
+    assert machine.leaks() == []
+
+
+def test_serve_from_its_first_run_to_a_kill_and_a_clean_stop(machine, web, minutes, cli, tmp_path):
+    machine.store.catalog_path.write_text('[jobs]\naddress = "https://example.org/jobs.csv"\nvalue = "minutes"\n')
+    web.serve("/example.org/jobs.csv", minutes())
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    mirror = web.url.replace("//", f"//me:{SECRETS['password']}@")
+    command = ("serve", "jobs", "--port", port, "--mirror", mirror)
+    serve = machine.start(*command, "--every", "5s", "--report", "report.html")
+
+    eventually(lambda: machine.store.current("jobs"))
+    web.serve("/example.org/jobs.csv", minutes(250))
+    machine.store.catalog_path.write_text(machine.store.catalog_path.read_text() + 'unit = "minutes"\n')
+    eventually(lambda: (machine.store.manifest("jobs").n, machine.store.manifest("jobs").unit) == (250, "minutes"))
+    assert "Authorization" in web.requests[0][1]
+    assert "jobs" in (machine.folder / "report.html").read_text()
+
+    eventually(lambda: machine.query("SELECT id FROM flow_run WHERE state_type = 'RUNNING'"))
+    server = next(child for child in serve.children() if "lasting" in child.cmdline())
+    for process in (serve, *(child for child in serve.children() if child != server)):
+        process.kill()
+    eventually(lambda: is_gone(server))
+
+    serve = machine.start(*command, "--cron", "0 0 1 1 *")
+    eventually(lambda: "at 0 0 1 1 *" in (machine.folder / "output.log").read_text())
+    assert machine.query("SELECT id FROM flow_run WHERE state_type IN ('RUNNING', 'PENDING')") == []
+    assert len(machine.query("SELECT id FROM deployment")) == 1
+    check_that_the_api_needs_the_secret(machine, f"http://127.0.0.1:{port}")
+    check_that_dask_gives_the_local_tables(machine, cli, tmp_path, port)
+
+    children = serve.children(recursive=True)
+    serve.send_signal(signal.SIGTERM)
+    assert serve.wait() == 0
+    assert all(map(is_gone, children))
+    assert machine.leaks() == []
+    assert "Traceback" not in (machine.folder / "output.log").read_text()
+
+
+def check_that_the_api_needs_the_secret(machine, url):
+    file = machine.folder / "prefect/baserate/secret"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    ((deployment,),) = machine.query("SELECT id FROM deployment")
+    refused = requests.post(f"{url}/api/deployments/{deployment}/create_flow_run", json={}, headers={"Origin": "null"})
+    assert (refused.status_code, refused.headers.get("Access-Control-Allow-Origin")) == (401, None)
+    assert requests.post(f"{url}/api/deployments/count", auth=tuple(file.read_text().split(":"))).json() == 1
+    assert requests.get(url).status_code == 200
+
+
+def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
+    rows = "".join(f"{1 + (row * 7919 % 1009) ** 1.5},team {row % 32}\n" for row in range(640))
+    Path(folder, "teams.csv").write_text("minutes,team\n" + rows)
+    catalog = ("--catalog", folder / "catalog.toml")
+    cli("add", "teams", folder / "teams.csv", "--value", "minutes", "--by", "team", "--store", folder / "s", *catalog)
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, env={"PREFECT_HOME": str(folder / "worker")}, **options) as cluster:
+        done = machine.run("refresh", "teams", "--dask", cluster.scheduler_address, "--json", *catalog)
+        assert cluster.scheduler.n_tasks == 6
+    assert f"Recording this run at http://127.0.0.1:{port}" in done.stderr
+    assert json.loads(done.stdout)[0]["version"] == Store(folder / "s").current("teams")
+    spread, local = (store.tables("teams") for store in (machine.store, Store(folder / "s")))
+    for tables in (spread, local):
+        tables["prior"] = tables["prior"].drop_columns("published_at")
+    assert spread == local
+    eventually(lambda: machine.query("SELECT count(*) FROM task_run WHERE name = 'teams: predict'") == [(2,)])
