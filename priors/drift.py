@@ -155,6 +155,8 @@ class _Curve:
         data = self._data
 
         def weight_below(values: Floats) -> Floats:
-            return np.cumsum(np.bincount(np.searchsorted(x, values, "right"), data.weight, len(x) + 1))[:-1]
+            return np.cumsum(np.bincount(np.searchsorted(x, values, "right"), data.weight, len(x) + 1), dtype=float)[
+                :-1
+            ]
 
         return np.maximum(weight_below(data.entry) - weight_below(np.where(data.censored, data.lower, data.upper)), 0)

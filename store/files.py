@@ -1,5 +1,6 @@
 """The few operations that the store needs of a place to keep files, and how a disk provides them."""
 
+import hashlib
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from baserate.priors.errors import BaserateError, InputError
 
 UNFINISHED = ".unfinished-"
 LOCK_WAIT_SECONDS = 600
+_ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
 
 class Files(Protocol):
@@ -20,6 +22,9 @@ class Files(Protocol):
     location: str
 
     def read(self, key: str) -> bytes | None: ...
+
+    def checksum(self, key: str) -> str:
+        """A file's SHA-256, without holding it in memory; empty if there is no such file."""
 
     def children(self, key: str) -> list[str]:
         """The names of the files and folders in a folder, sorted."""
@@ -56,13 +61,18 @@ class Disk:
     def read(self, key: str) -> bytes | None:
         try:
             return (self._root / key).read_bytes()
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        except _ABSENT:
             return None
+
+    def checksum(self, key: str) -> str:
+        with suppress(*_ABSENT), (self._root / key).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        return ""
 
     def children(self, key: str) -> list[str]:
         try:
             return sorted(os.listdir(self._root / key))  # noqa: PTH208 - a long log needs no Path for each entry
-        except (FileNotFoundError, NotADirectoryError):
+        except _ABSENT:
             return []
 
     def write(self, key: str, content: bytes) -> None:

@@ -1,5 +1,6 @@
 """The store's files in an S3 bucket. Credentials, region and endpoint are boto3's usual ones."""
 
+import hashlib
 import re
 import secrets
 import threading
@@ -35,6 +36,15 @@ class Bucket:
 
     def read(self, key: str) -> bytes | None:
         return self._get(key)[0]
+
+    def checksum(self, key: str) -> str:
+        if not (reply := self._call("get_object", key)):
+            return ""
+        digest = hashlib.sha256()
+        with self._explained():
+            for chunk in reply["Body"].iter_chunks(2**20):
+                digest.update(chunk)
+        return digest.hexdigest()
 
     def children(self, key: str) -> list[str]:
         folder = f"{key}/" if key else ""

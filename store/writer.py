@@ -27,6 +27,7 @@ class Writer:
         self._store, self._files, self._name = store, store.files, name
         self._pointer = self._files.read(f"{name}/LATEST")
         self.log = store.log(name)
+        self._kept: set[str] = set()
         self.current = ""
         with suppress(DamagedError):
             self.current = store.current(name)
@@ -47,7 +48,7 @@ class Writer:
             self.restore_raw(manifest.version, raw)
             return
         for digest, content in raw.items():
-            self._keep(f"raw/{digest}", content)
+            self._keep("raw", digest, content)
         contents = {table: _parquet(rows) for table, rows in tables.items()}
         manifest = replace(manifest, tables={table: checksum(content) for table, content in contents.items()})
         files = {f"{table}.parquet": content for table, content in contents.items()}
@@ -57,7 +58,7 @@ class Writer:
         """Repairs a stored version's snapshot with those of these documents that belong to it."""
         for document in self._store.manifest_of(self._name, version).documents:
             if document["sha256"] in raw:
-                self._keep(f"raw/{document['sha256']}", raw[document["sha256"]])
+                self._keep("raw", document["sha256"], raw[document["sha256"]])
 
     def publish(self, version: str, detail: str = "") -> None:
         """Makes a stored version the current one."""
@@ -68,8 +69,8 @@ class Writer:
         """Keeps the latest documents, which may differ from any version's, for conditional GET and `--offline`."""
         in_versions = set(self._files.children(f"{self._name}/raw"))
         for digest, content in raw.items():
-            self._keep(f"{'raw' if digest in in_versions else 'fetched'}/{digest}", content)
-        self._keep("fetched/index.json", encode(fetch))
+            self._keep("raw" if digest in in_versions else "fetched", digest, content)
+        self._files.write(f"{self._name}/fetched/index.json", encode(fetch))
         for stale in set(self._files.children(f"{self._name}/fetched")) - (set(raw) - in_versions) - {"index.json"}:
             self._files.delete(f"{self._name}/fetched/{stale}")
 
@@ -119,9 +120,12 @@ class Writer:
         elif logged in stored:
             self._point_at(logged)
 
-    def _keep(self, key: str, content: bytes) -> None:
-        if self._files.read(f"{self._name}/{key}") != content:
-            self._files.write(f"{self._name}/{key}", content)
+    def _keep(self, folder: str, digest: str, content: bytes) -> None:
+        """Writes a document unless a sound copy is there."""
+        key = f"{self._name}/{folder}/{digest}"
+        if key not in self._kept and self._files.checksum(key) != digest:
+            self._files.write(key, content)
+        self._kept.add(key)
 
     def _point_at(self, version: str) -> None:
         self._files.swap(f"{self._name}/LATEST", self._pointer, version.encode())

@@ -14,8 +14,6 @@ from baserate.priors.errors import InputError
 if TYPE_CHECKING:
     from baserate.flows.steps import Outcome
 
-_Progress = Progress
-
 
 def _in_a_folder(ctx: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
     if path and not path.parent.is_dir():

@@ -4,6 +4,7 @@ It prints its port once it is ready, and stops when its standard input closes, w
 """
 
 import gc
+import os
 import socket
 import sys
 import threading
@@ -14,7 +15,7 @@ def main(port: int, temporary: bool) -> None:
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        sys.exit(f"port {port} cannot be used ({error.strerror.partition(' (')[0]}). Choose another with --port")
+        sys.exit(f"port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port")
     # Start-up makes millions of objects that live for good; collecting among them takes a quarter of its time.
     gc.disable()
     import uvicorn

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from datetime import timedelta
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
+from uuid import UUID
 
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.schedules import CronSchedule
+from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.settings import get_current_settings
@@ -67,7 +69,7 @@ def serve(parameters: dict[str, Any], schedule: Schedule, port: int, tell: Calla
             parameters=recordable(parameters),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        deployment_id = runner.add_deployment(deployment)
+        deployment_id = cast(UUID, runner.add_deployment(cast(RunnerDeployment, deployment)))
         with get_client(sync_client=True) as client:
             close_abandoned_runs(client, deployment_id)
             if schedule.interval:
