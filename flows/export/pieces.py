@@ -37,10 +37,10 @@ def corners(model: Model, quantile: float, sampling: str) -> tuple[Floats, Float
     They end where the total becomes endless, so there may be none.
     """
     knots, levels = levels_of(model, sampling)
-    # The function bends where t is at a knot, and where the total is.
-    arriving = np.exp(np.interp(levels - rise_of(quantile), levels, np.log(knots)))
-    t = np.union1d(knots, np.concatenate([arriving * (1 - 1e-10), arriving * (1 + 1e-10)]))
-    t = t[t <= knots[-1]]
+    # The function bends where t is at a knot, and where the total is. There it may also jump, so both sides count.
+    arriving = levels - rise_of(quantile) + np.array([[-1e-10], [1e-10]])
+    t = np.union1d(knots, np.exp(np.interp(arriving, levels, np.log(knots))))
+    # In parts, since a family interpolates its answers for very many t at once.
     total = np.concatenate([model.predict(some, quantile, sampling)[:, 0] for some in np.array_split(t, 3)])
     t, total = t[np.isfinite(total)], total[np.isfinite(total)]
     allowed = np.clip(_ERROR_IN_REMAINING * (1 - t / total), *_ERROR_IN_TOTAL)

@@ -102,6 +102,7 @@ def test_group_name_stays_in_its_comment(run, store):
         (["export", "pharaohs", "--format", "sql", "--quantile", "90"], "above 0 and below 1"),
         (["export", "marriages", "--format", "sql", "--sampling", "uniform"], "never end"),
         (["sample", "pharaohs", "--given", "-1"], "cannot be an amount"),
+        (["export", "pharaohs", "--format", "r", "--output", "."], "is a folder"),
         (["sample", "gott"], "Give a t above 0"),
     ],
 )

@@ -54,6 +54,13 @@ def test_expression_follows_the_served_model_on_and_between_the_rows(shape):
         check(model, t, 0.5, "uniform")
 
 
+def test_expression_follows_the_empirical_model_where_a_quantile_falls_exactly_between_two_bins():
+    data = Observations.from_values(np.arange(1, 41) * 5, resolution=1)
+    model = build_prior(data, families=["weibull"]).model("empirical")
+    for quantile in (0.5, 0.9):
+        check(model, RANDOM.uniform(0, 210, 20_000), quantile, "survival")
+
+
 def test_closed_forms_on_whole_numbers_and_missing_values(cli):
     t = pa.array([1, 7, 0, -1, None])
     gott = run(cli("export", "gott", "--format", "sql").stdout, t=t)

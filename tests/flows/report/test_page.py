@@ -177,3 +177,16 @@ def test_mistakes_get_a_message_and_write_nothing(store, cli, arguments, message
     monkeypatch.chdir(tmp_path)
     assert message in cli("report", *arguments, "--store", store.location, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_refresh_keeps_the_page_current_and_flags_trouble(cli, tmp_path):
+    table, page, options = tmp_path / "jobs.csv", tmp_path / "jobs.html", ["--store", tmp_path / "store"]
+    minutes = np.random.default_rng(0).lognormal(2, 0.5, 200)
+    np.savetxt(table, minutes, header="minutes", comments="")
+    cli("add", "jobs", table, "--value", "minutes", *options)
+    np.savetxt(table, minutes[:60] * 60, header="minutes", comments="")
+    cli("refresh", "jobs", "--direct", "--report", page, *options, status=1)
+    assert "is held and not in use" in page.read_text(encoding="utf-8")
+    table.unlink()
+    cli("refresh", "jobs", "--direct", "--report", page, *options, status=1)
+    assert "The last refresh failed" in page.read_text(encoding="utf-8")
