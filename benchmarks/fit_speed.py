@@ -20,7 +20,7 @@ from fit_problems import score
 from measure import print_header, print_row, seconds, verdict
 
 from baserate.priors import Observations
-from baserate.priors.bootstrap import bootstrap
+from baserate.priors.bootstrap import bootstrap_fit
 from baserate.priors.fitting import fit, fit_groups, rank_fits
 from baserate.priors.tails import fit_tail
 
@@ -143,7 +143,7 @@ def batch() -> None:
         compare(case, lambda labels=labels: fit_groups(observed(rows), labels, "weibull"), theirs, 200)
     sample = draw("weibull", "censored", 2000)
     theirs = one_by_one(sample, list(random.integers(2000, size=(100, 2000))))
-    compare("1,000 resamples of 2,000 rows", lambda: bootstrap(observed(sample), "weibull", 1000), theirs, 100)
+    compare("1,000 resamples of 2,000 rows", lambda: bootstrap_fit(observed(sample), "weibull", 1000), theirs, 100)
     small = draw("weibull", "censored", 1000)
     theirs = seconds(lambda: surpyval.fit_best(small.lower, np.isinf(small.upper).astype(int), include=SEVEN.values()))
     compare("Choosing among seven families, 1,000 rows", lambda: rank_fits(observed(small), SEVEN), theirs, 20)

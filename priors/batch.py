@@ -14,7 +14,7 @@ from baserate.priors.groups import Groups
 from baserate.priors.observations import Observations
 from baserate.priors.sample import Sample, standardise
 
-_MANY_ROWS = 2000
+_MANY_ROWS = 200
 
 
 @dataclass(eq=False)

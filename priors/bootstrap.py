@@ -26,7 +26,7 @@ class Bootstrap:
     failed: int
 
 
-def bootstrap(
+def bootstrap_fit(
     data: Observations, family: str | Family, resamples: int = 1000, *, level: float = 0.95, seed: int = 0
 ) -> Bootstrap:
     """Resamples items, so a row of weight 50 counts as 50 rows. The intervals are NaN if most resamples have no fit."""

@@ -15,6 +15,10 @@ from baserate.priors.search import maximise
 
 Reasons = NDArray[np.object_]
 
+# The failures that no family escapes.
+CONSTANT = "all values are the same (constant), so they show no distribution"
+ALL_CENSORED = "all rows are censored: none has finished"
+
 _COMPLEX_STEP = 1e-30
 _NO_MAXIMUM = "no finite maximum: "
 
@@ -70,9 +74,13 @@ def _obstacles(batch: Batch, form: Form) -> Reasons:
     highest_lower, lowest_upper, is_constant = batch.extremes
     if form.can_narrow:
         reasons[highest_lower <= lowest_upper] = _NO_MAXIMUM + "one value agrees with every row"
+    if len(batch.entry):
+        *reached, entered = (block.total(lambda chunk: chunk.values[0]) for block in batch.blocks)
+        reasons[sum(reached) <= entered * (1 + 1e-14)] = _NO_MAXIMUM + "no row is known to have lasted past its entry"
     reasons[highest_lower == 0] = _NO_MAXIMUM + "every row is only known to be below a bound"
-    reasons[is_constant] = "all values are the same (constant), so they show no distribution"
-    reasons[batch.finished == 0] = "all rows are censored: none has finished"
+    reasons[is_constant] = CONSTANT
+    reasons[batch.finished == 0] = ALL_CENSORED
+    reasons[batch.finished + batch.running.size == 0] = "every row has a weight of 0 or is censored at 0"
     return reasons
 
 
@@ -93,8 +101,10 @@ def _natural(form: Form, sample: Sample, summit: Summit) -> tuple[Floats, Floats
 def _verdicts(family: Family, form: Form, summit: Summit, parameters: Floats) -> Reasons:
     reasons = np.full(len(parameters), "", dtype=object)
     for (name, domain), values in zip(family.domains.items(), parameters.T, strict=True):
-        reasons[~domain.holds(values)] = f"its {name} is beyond the range of floating-point numbers"
+        is_subnormal = (values != 0) & (np.abs(values) < np.finfo(float).tiny)
+        reasons[is_subnormal | ~domain.holds(values)] = f"its {name} is beyond the range of floating-point numbers"
     reasons[~summit.is_peak] = _NO_MAXIMUM + "the likelihood levels off without a peak"
+    reasons[summit.is_unfinished] = "no finite maximum was found: the parameters were still drifting"
     for axis, is_held in zip(form.axes, summit.is_held.T, strict=True):
         if axis.at_bound:
             reasons[is_held] = _NO_MAXIMUM + axis.at_bound

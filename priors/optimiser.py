@@ -23,19 +23,21 @@ _LONGEST_STEP = 2.0
 
 @dataclass(eq=False)
 class Summit:
-    """Where each group's search ended. `is_peak` is false if the likelihood was flat there, or still rising."""
+    """Where each group's search ended. `is_peak` is false if the likelihood was flat there, or steps ran out."""
 
     theta: Floats
     value: Floats
     covariance: Floats
     is_peak: Bools
+    is_unfinished: Bools
     is_held: Bools
     """[group, parameter]: whether a bound stopped it."""
 
     @classmethod
     def nowhere(cls, groups: int, size: int) -> Summit:
         theta, covariance = np.full((groups, size), np.nan), np.zeros((groups, size, size))
-        return cls(theta, np.full(groups, -np.inf), covariance, np.zeros(groups, bool), np.zeros((groups, size), bool))
+        is_peak, is_unfinished = np.zeros((2, groups), bool)
+        return cls(theta, np.full(groups, -np.inf), covariance, is_peak, is_unfinished, np.zeros((groups, size), bool))
 
     def take(self, groups: Ints | Bools) -> Summit:
         return Summit(*(column[groups] for column in vars(self).values()))
@@ -103,44 +105,70 @@ def _advance(
     return np.minimum(np.maximum(theta + fraction[:, None] * step.move, low), high), fraction * step.length
 
 
+@dataclass(eq=False)
+class _Climbers:
+    """The groups still in the batch. Those that have ended are dropped only once that saves more than it costs."""
+
+    groups: Ints
+    theta: Floats
+    jet: Floats
+    low: Floats
+    high: Floats
+    is_open: Bools
+    reach: Floats
+    calm_steps: Floats
+    last_curvature: Floats
+
+    def judge(self, step: _Step) -> tuple[Bools, Bools]:
+        """Which have ended, and which are at a peak."""
+        weakest = step.curvatures[:, 0]
+        is_peak = (step.gain < _SMALL_GAIN) & (weakest > _WELL_CURVED)
+        if is_peak.all():
+            return is_peak, is_peak
+        # Beside a ridge or on a slope that levels off, the curvature shrinks with the gradient. At a peak it settles.
+        is_settled = (np.abs(weakest - self.last_curvature) < 0.02 * weakest) & (weakest > _FLAT) & (step.length < 1e-3)
+        is_calm, is_stuck = step.gain < _NOISE, self.reach < 1e-9
+        self.calm_steps, self.last_curvature = (self.calm_steps + 1) * is_calm, weakest
+        is_peak |= is_settled & ((self.calm_steps > 1) | (is_stuck & (step.gain < 1e-7)))
+        return is_peak | is_stuck | (is_calm & (weakest < _FLAT)) | (self.calm_steps > 4), is_peak
+
+    def consider(self, theta: Floats, jet: Floats, length: Floats) -> None:
+        """Moves to the trial point where it is no lower; elsewhere the next step is shorter."""
+        is_better = np.isfinite(jet).all(axis=1) & (jet[:, 0] >= self.jet[:, 0] - _NOISE)
+        np.copyto(self.theta, theta, where=is_better[:, None])
+        np.copyto(self.jet, jet, where=is_better[:, None])
+        self.reach = np.where(is_better, np.minimum(2 * self.reach, _LONGEST_STEP), length / 3)
+
+
 def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) -> Summit:
     """Goes uphill from `start` within the bounds, all [group, parameter]."""
-    summit = Summit.nowhere(*start.shape)
+    summit, zeros = Summit.nowhere(*start.shape), np.zeros(len(start))
     is_scale = np.array([axis.is_scale for axis in form.axes])
-    least_unit = 1.0 - is_scale
     theta = np.minimum(np.maximum(start, low), high)
     jet = log_likelihood(form, sample, theta)
     is_open = np.isfinite(jet).all(axis=1)
     jet[~is_open], theta[~is_open] = 0, 1
-    groups, reach, calm = np.arange(len(theta)), np.full(len(theta), _LONGEST_STEP), np.zeros(len(theta), int)
-    for steps in range(_MOST_STEPS + 1):
-        step = _bounded_step(jet, theta, np.maximum(np.abs(theta), least_unit), low, high)
-        trial, length = _advance(theta, step, reach, is_scale, low, high)
-        # Beside a ridge the curvature is as small as the gradient, so a weak one is trusted only once it has settled.
-        calm = (calm + 1) * (step.gain < _NOISE)
-        ends = is_open & (
-            ((step.gain < _SMALL_GAIN) & (step.curvatures[:, 0] > _WELL_CURVED)) | (calm > 2) | (reach < 1e-9)
-        )
-        ends = is_open if steps == _MOST_STEPS else ends
-        if ends.any():
-            summit.put(groups[ends], _summit(trial[ends], jet[ends, 0], _Step(*(column[ends] for column in step))))
-            is_open = is_open & ~ends
-        remaining = np.count_nonzero(is_open)
-        if not remaining:
+    now = _Climbers(np.arange(len(start)), theta, jet, low, high, is_open, zeros + _LONGEST_STEP, zeros, zeros)
+    for steps_left in reversed(range(_MOST_STEPS)):
+        step = _bounded_step(now.jet, now.theta, np.maximum(np.abs(now.theta), ~is_scale), now.low, now.high)
+        trial, length = _advance(now.theta, step, now.reach, is_scale, now.low, now.high)
+        has_ended, is_peak = now.judge(step)
+        if (ends := now.is_open & (has_ended | (steps_left == 0))).any():
+            summit.put(now.groups[ends], _summit(trial, now.jet[:, 0], step, is_peak, has_ended, ends))
+            now.is_open = now.is_open & ~ends
+        staying = now.is_open.nonzero()[0]
+        if not len(staying):
             break
-        if remaining < 0.8 * len(groups):
-            sample = sample.take(is_open.nonzero()[0])
-            state = groups, theta, jet, trial, length, reach, calm, low, high, is_open
-            groups, theta, jet, trial, length, reach, calm, low, high, is_open = (part[is_open] for part in state)
-        tried = log_likelihood(form, sample, trial)
-        is_better = np.isfinite(tried).all(axis=1) & (tried[:, 0] >= jet[:, 0] - _NOISE)
-        theta, jet = np.where(is_better[:, None], trial, theta), np.where(is_better[:, None], tried, jet)
-        reach = np.where(is_better, np.minimum(2 * reach, _LONGEST_STEP), length / 3)
+        if len(staying) < 0.8 * len(now.groups):
+            now = _Climbers(*(column[staying] for column in vars(now).values()))
+            sample, trial, length = sample.take(staying), trial[staying], length[staying]
+        now.consider(trial, log_likelihood(form, sample, trial), length)
     return summit
 
 
-def _summit(theta: Floats, value: Floats, step: _Step) -> Summit:
-    is_peak = (step.curvatures[:, 0] > _FLAT) & (step.length < 1e-3) & (step.gain < 1e-7)
-    scaled = step.directions / step.curvatures[:, None, :]
-    covariance = (scaled[:, :, None, :] * step.directions[:, None, :, :]).sum(axis=3)
-    return Summit(theta, value + step.gain * is_peak, covariance, is_peak, step.is_held)
+def _summit(theta: Floats, value: Floats, step: _Step, is_peak: Bools, has_ended: Bools, chosen: Bools) -> Summit:
+    """At a peak the last step is taken on trust, which squares the error and saves a pass over the rows."""
+    directions = step.directions[chosen]
+    covariance = (directions / step.curvatures[chosen, None, :]) @ directions.mT
+    value = np.where(is_peak, value + step.gain, value)
+    return Summit(theta[chosen], value[chosen], covariance, is_peak[chosen], ~has_ended[chosen], step.is_held[chosen])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from baserate.priors.arrays import Floats
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.blocks import Block
 from baserate.priors.likelihood import Form
 from baserate.priors.optimiser import Summit, climb
@@ -31,7 +31,11 @@ def search_within(form: Form, sample: Sample, bounds: Floats) -> Summit:
     if is_large.all():
         # The copy's summit is so near that one or two passes over the rows finish the climb.
         rough = _from_each_start(form, _coarse_copy(sample), bounds)
-        return climb(form, sample, rough.theta, *bounds)
+        summit = climb(form, sample, rough.theta, *bounds)
+        # If nearly all rows share a cell, the copy sends the climb towards a spike that the rows do not have.
+        if len(misled := (~summit.is_peak & ~(summit.value > rough.value - 0.01)).nonzero()[0]):
+            summit.keep_better(misled, _from_each_start(form, sample.take(misled), bounds[:, misled]))
+        return summit
     summit = Summit.nowhere(len(sample), len(form.axes))
     for groups in (is_large.nonzero()[0], (~is_large).nonzero()[0]):
         summit.put(groups, search_within(form, sample.take(groups), bounds[:, groups]))
@@ -67,16 +71,28 @@ def _coarse_copy(sample: Sample) -> Sample:
 
 
 def _merged(block: Block, cells_per_unit: Floats) -> Block:
-    is_interval = len(block.values) == 2
-    cells = block.values[-1].clip(-_FURTHEST_CELL, _FURTHEST_CELL)
-    cells -= block.each(block.reduce(np.minimum, cells, 0.0))
-    cells *= block.each(cells_per_unit / 2 if is_interval else cells_per_unit)
-    keys = cells.astype(np.intp)
-    if is_interval:
-        widths = (2 * np.log2(block.values[1] - block.values[0]) + _WIDTH_CELLS - 6).clip(0, _WIDTH_CELLS - 1)
-        keys = keys * _WIDTH_CELLS + widths.astype(np.intp)
-    sizes = block.reduce(np.maximum, keys, -1).astype(np.intp) + 1
-    keys += block.each(sizes.cumsum() - sizes)
-    weight = np.bincount(keys, block.weight)
-    sums = [np.bincount(keys, column if block.weight is None else column * block.weight) for column in block.values]
+    if len(block.values) == 1:
+        return _cell_means(block, _cells(block, cells_per_unit))
+    # Intervals keep the mean of their middles and of their squared widths, on which their likelihood depends first.
+    lower, upper = block.values
+    width = upper - lower
+    shaped = block.with_values(np.array([np.where(lower == -np.inf, upper, upper - width / 2), width * width]))
+    width_cells = (2 * np.log2(width) + _WIDTH_CELLS - 7).clip(0, _WIDTH_CELLS - 2).astype(np.intp) + (lower == -np.inf)
+    merged = _cell_means(shaped, _cells(shaped, cells_per_unit) * _WIDTH_CELLS + width_cells)
+    middle, half = merged.values[0], np.sqrt(merged.values[1]) / 2
+    return merged.with_values(np.array([middle - half, np.where(half == np.inf, middle, middle + half)]))
+
+
+def _cells(block: Block, cells_per_unit: Floats) -> Ints:
+    places = block.values[0].clip(-_FURTHEST_CELL, _FURTHEST_CELL)
+    places -= block.each(block.reduce(np.minimum, places, 0.0))
+    places *= block.each(cells_per_unit)
+    return places.astype(np.intp)
+
+
+def _cell_means(block: Block, cells: Ints) -> Block:
+    sizes = block.reduce(np.maximum, cells, -1).astype(np.intp) + 1
+    cells += block.each(sizes.cumsum() - sizes)
+    weight = np.bincount(cells, block.weight)
+    sums = [np.bincount(cells, column if block.weight is None else column * block.weight) for column in block.values]
     return Block(np.array(sums) / weight, weight.astype(float), sizes).where(weight > 0)

@@ -29,14 +29,14 @@ FAMILIES = {
     )
 }
 CURE_FAMILIES = {family.name: family for family in map(with_cure, FAMILIES.values())}
-_EVERY = FAMILIES | CURE_FAMILIES
+_BY_LETTERS = {name.replace("_", ""): family for name, family in (FAMILIES | CURE_FAMILIES).items()}
 
 
 def get_family(name: str | Family) -> Family:
     """A family of FAMILIES, or `<family>_cure` for the same with a share that never ends."""
     if isinstance(name, Family):
         return name
-    spelled = "_".join(name.casefold().replace("-", " ").split())
-    if spelled not in _EVERY:
-        raise unknown_name("family", name, _EVERY if "cure" in spelled else FAMILIES)
-    return _EVERY[spelled]
+    letters = "".join(filter(str.isalnum, name.casefold()))
+    if letters not in _BY_LETTERS:
+        raise unknown_name("family", name, CURE_FAMILIES if "cure" in letters else FAMILIES)
+    return _BY_LETTERS[letters]

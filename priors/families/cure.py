@@ -74,7 +74,7 @@ def _lasting(term: Term) -> Term:
         size, c = len(at.theta) - 1, at.each(at.theta[-1])
         inner = term(y, at.part(0, -1))
         value = np.logaddexp(np.log(-np.expm1(-c)), inner[0] - c)
-        will_end, odds = np.exp(inner[0] - c - value), np.expm1(-value)
+        will_end, odds = np.exp(inner[0] - c - value), np.expm1(np.minimum(-value, 100))
         # An item far past the family's range is certainly cured, whatever the family's derivatives there.
         inner[:, will_end == 0] = 0
         slopes = inner[1 : size + 1]

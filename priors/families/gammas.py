@@ -66,7 +66,12 @@ def _gamma_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
     # The variance of log x is trigamma(k), about 1 / k + 1 / k^2 at the two extremes.
     variance = (spread / b) ** 2
     k = (1 + np.sqrt(1 + 3 * variance)) / (2 * variance)
-    location = np.where(k < 3, sample.log_exposure(spread) / spread, a / b + spread / 2)
+    log_mean = sample.log_exposure(spread)
+    # Where all rows are exact, Minka's approximation from the two means is within 2% of the answer.
+    minka = (3 - log_mean + np.sqrt((log_mean - 3) ** 2 + 24 * log_mean)) / (12 * log_mean)
+    is_plain = (sample.rows == sample.exact.counts) & (sample.entry.counts == 0) & (log_mean > 1e-9)
+    k = np.where(is_plain, minka, k)
+    location = np.where(is_plain | (k < 3), log_mean / spread, a / b + spread / 2)
     return [(location, np.log(spread * np.sqrt(k)))]
 
 
