@@ -122,14 +122,16 @@ class _Climbers:
     def judge(self, step: _Step) -> tuple[Bools, Bools]:
         """Which have ended, and which are at a peak."""
         weakest = step.curvatures[:, 0]
-        is_peak = (step.gain < _SMALL_GAIN) & (weakest > _WELL_CURVED)
+        # A step this small is refused only when rounding hides the gain.
+        enough = np.where(self.reach < step.length, 100 * _SMALL_GAIN, _SMALL_GAIN)
+        is_peak = (step.gain < enough) & (weakest > _WELL_CURVED)
         if is_peak.all():
             return is_peak, is_peak
         # Beside a ridge or on a slope that levels off, the curvature shrinks with the gradient. At a peak it settles.
         is_settled = (np.abs(weakest - self.last_curvature) < 0.02 * weakest) & (weakest > _FLAT) & (step.length < 1e-3)
         is_calm, is_stuck = step.gain < _NOISE, self.reach < 1e-9
         self.calm_steps, self.last_curvature = (self.calm_steps + 1) * is_calm, weakest
-        is_peak |= is_settled & ((self.calm_steps > 1) | (is_stuck & (step.gain < 1e-7)))
+        is_peak |= is_settled & ((self.calm_steps > 1) | (is_stuck & (step.gain < enough)))
         return is_peak | is_stuck | (is_calm & (weakest < _FLAT)) | (self.calm_steps > 4), is_peak
 
     def consider(self, theta: Floats, jet: Floats, length: Floats) -> None:

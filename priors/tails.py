@@ -15,6 +15,9 @@ from baserate.priors.tail_search import FEWEST_ITEMS, FEWEST_VALUES, Tails, disc
 
 # The threshold of Clauset, Shalizi and Newman for both tests.
 _SIGNIFICANT = 0.1
+# The last few values of any sample, even a bounded one, pass for a steep power law.
+_FEWEST_TELLING_ITEMS = 50
+_LEAST_TELLING_SPAN = 3
 _MOST_SIMULATED_ITEMS = 5_000_000
 _SIMULATED_ITEMS_IN_ALL = 10_000_000
 _TABULATED_VALUES = 1000
@@ -29,6 +32,8 @@ class Tail:
     standard_error: float
     """Of gamma, given x_min."""
     n_tail: float
+    span: float
+    """The largest value over x_min."""
     discrete: bool
     distance: float
     p_value: float
@@ -44,6 +49,8 @@ class Tail:
             return "not a power law" + ("; a lognormal tail fits better" if is_beaten else "")
         if is_beaten:
             return "a lognormal tail fits better than a power law"
+        if self.n_tail < _FEWEST_TELLING_ITEMS or self.span < _LEAST_TELLING_SPAN:
+            return f"too short a tail to tell: {self.n_tail:,.0f} items within a factor of {self.span:.3g}"
         if math.isnan(self.p_value):
             return "untested; a lognormal tail fits no better"
         return "a power law is plausible; a lognormal tail fits no better"
@@ -74,10 +81,17 @@ def fit_tail(data: Observations, *, discrete: bool | None = None, resamples: int
         simulated = (_simulate(values, weight, tails, best, random) for _ in range(resamples))
         p_value = sum(not other.any_nearer_than(distance) for other in simulated) / resamples
     unknown = math.nan if data.population else 0.0
-    error = unknown + float(n_tail * variance) ** -0.5
-    x_min = float(tails.values[best]) * (step or 1)
     return Tail(
-        x_min, float(gamma), error, float(n_tail), bool(step), distance, p_value, ratio, unknown + ratio_p_value
+        x_min=float(tails.values[best]) * (step or 1),
+        gamma=float(gamma),
+        standard_error=unknown + float(n_tail * variance) ** -0.5,
+        n_tail=float(n_tail),
+        span=float(tails.values[-1] / tails.values[best]),
+        discrete=bool(step),
+        distance=distance,
+        p_value=p_value,
+        log_likelihood_ratio=ratio,
+        ratio_p_value=unknown + ratio_p_value,
     )
 
 

@@ -19,11 +19,18 @@ _STEP = 2e-4
 _LARGEST_Q = 20.0
 
 
-def _tail_slopes(tails: list[Floats], step: Any, density: Floats, in_z: Floats, in_shape: Floats, side: int) -> Any:
-    """The value, and derivatives (z, shape, z z, z shape, shape shape), of a log tail from those of the log density."""
-    below, value, above = tails
+def _tail_slopes(tails: Floats, density: Floats, in_z: Floats, in_shape: Floats, side: int) -> tuple[Floats, ...]:
+    """A log tail and its derivatives (z, shape, z z, z shape, shape shape), from those of the log density.
+
+    `tails` is the log tail at the shape less a step, at the shape, and at the shape plus a step.
+    """
+    value = tails[1]
     slope = -side * np.exp(density - value)
-    first, second = (above - below) / (2 * step), (above - 2 * value + below) / (step * step)
+    # The log of the cumulative hazard is nearly straight at both ends, so its differences err the least.
+    hazards = np.maximum(-tails, 1e-300)
+    below, above = np.log(hazards[::2] / hazards[1])
+    rate = (above - below) / (2 * _STEP)
+    first, second = value * rate, value * ((above + below) / _STEP**2 + rate * rate)
     return value, slope, first, slope * (in_z - slope), slope * (in_shape - first), second
 
 
@@ -53,7 +60,7 @@ def _gamma_tail(side: int) -> Term:
     def term(y: Floats, at: At) -> Jet:
         t, q, density, in_y, in_shape, _, _ = _gamma_parts(y, at)
         qs = side * q * np.exp([[_STEP], [0], [-_STEP]])
-        jet = np.array(_tail_slopes(list(special.log_gamma_survival(t / qs, qs)), _STEP, density, in_y, in_shape, side))
+        jet = np.array(_tail_slopes(special.log_gamma_survival(t / qs, qs), density, in_y, in_shape, side))
         jet[1::3] *= -1
         return jet
 
@@ -134,7 +141,7 @@ def _generalized_tail(side: int) -> Term:
     def term(y: Floats, at: At) -> Jet:
         z, _, q, density, in_z, in_q, *_ = _generalized_parts(y, at)
         tails = special.log_gamma_survival(side * z, side * (q + np.array([[-_STEP], [0], [_STEP]])))
-        return _with_shape(y, *_tail_slopes(list(tails), _STEP, density, in_z, in_q, side))
+        return _with_shape(y, *_tail_slopes(tails, density, in_z, in_q, side))
 
     return term
 
