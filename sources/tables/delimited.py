@@ -116,9 +116,11 @@ def _read_regular(body: str, separator: str, header: Header) -> pa.Table | None:
     names, content = unique_names(header.names), body.rstrip("\n").encode()
     if not separator.isascii() or not header.names[-1]:
         return None
+    # A copy in Arrow's memory: its threads abort the process if they let go of Python's as the interpreter exits.
+    whole = pa.array([content], pa.large_binary())
     try:
         data = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
+            pa.BufferReader(whole[0].as_buffer()),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
@@ -129,7 +131,7 @@ def _read_regular(body: str, separator: str, header: Header) -> pa.Table | None:
         return data
     end = f"\\x{ord(separator):02x}\\n"
     cell = f'(?:"(?:[^"]|"")*"|[^"{end}][^{end}]*)?'
-    return data if matches(pa.array([content], pa.large_binary()), f"^{cell}(?:[{end}]{cell})*$")[0] else None
+    return data if matches(whole, f"^{cell}(?:[{end}]{cell})*$")[0] else None
 
 
 def _locate(address: str, data: pa.Table, header_ends: int, row: int) -> str:

@@ -54,7 +54,7 @@ def _repeats(parts: Sequence[Table], whole: Table) -> int:
     """Among parts in which every row is different, so that a row stands for one item."""
 
     def different(table: Table) -> int:
-        return len(table.data.group_by(table.names).aggregate([]))
+        return len(table.data.group_by(table.names, use_threads=False).aggregate([]))
 
     if len(whole.names) < 3 or any(map(pa.types.is_nested, whole.data.schema.types)):
         return 0
@@ -87,7 +87,7 @@ def _from_grids(
     def table(place: str, rows: Sequence[Row]) -> Iterator[Table]:
         if header := find_header(rows, needs):
             # In a grid, a cell to the right of the header is a remark and shifts nothing.
-            above, width = header.first_row, max(n for n, name in enumerate(header.names, 1) if name)
+            above, width = header.first_row, header.extent
             body = [row[:width] for row in rows[above:]]
             yield table_of_rows(place, header, body, spelling, lambda row: f"{place}, row {above + row + 1}")
 

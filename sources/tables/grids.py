@@ -30,6 +30,11 @@ class Header(NamedTuple):
     def width(self) -> int:
         return sum(1 for name in self.names if name)
 
+    @property
+    def extent(self) -> int:
+        """How many columns there are, up to the last that has a name."""
+        return max(number for number, name in enumerate(self.names, 1) if name)
+
 
 def as_text(cell: Any) -> str:
     """A typed cell of a workbook or of JSON, spelled so that it is read back as the same thing."""
@@ -51,7 +56,9 @@ def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
     if not headers:
         return None
     usual_width = Counter(header.width for header in headers).most_common(1)[0][0]
-    top = next((row for row in headers if row.width >= usual_width and row.names[0][:1] != "#"), headers[0])
+    # Above a data frame's index the header has an empty cell.
+    wide = (row for row in headers if row.width + (not row.names[0] and row.extent > 1) >= usual_width)
+    top = next((row for row in wide if row.names[0][:1] != "#"), headers[0])
     positions = [str(number) for number in range(1, len(top.names) + 1)]
     if set(needs) <= set(positions) and all(starts_with_number(cell) for cell in top.names if cell):
         return Header(positions, top.first_row - 1)
@@ -70,7 +77,7 @@ def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
 
 def _last_title(headers: list[Header], top: Header) -> Header:
     """Above a single column, a title is as wide as the header; the header is the last line before the numbers."""
-    if top.width > 1:
+    if top.extent > 1:
         return top
     first_number = next((index for index, header in enumerate(headers) if starts_with_number(header.names[0])), 1)
     return headers[max(first_number - 1, 0)]
@@ -95,7 +102,7 @@ def table_of_rows(
     address: str, header: Header, rows: Sequence[Row], spelling: Spelling, locate: Callable[[int], str]
 ) -> Table:
     """`rows` are those below the header. Cells that a short row lacks are empty."""
-    width = max(number for number, name in enumerate(header.names, 1) if name)
+    width = header.extent
     overlong = np.array([len(row) > width and any(as_text(cell).strip() for cell in row[width:]) for row in rows], bool)
     padded = (row if len(row) == width else [*row[:width], *[""] * (width - len(row))] for row in rows)
     columns = [column_of(cells) for cells in zip(*padded, strict=True)] or [column_of([])] * width

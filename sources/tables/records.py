@@ -13,11 +13,17 @@ from baserate.sources.columns import Spelling
 from baserate.sources.tables.grids import column_of, find_header, missing_column, table_of_rows
 from baserate.sources.tables.table import Table, matching_names, unique_names
 
-_GAP = re.compile(r"\s*")
+# Between values there may be a comment, or the fence around text that was copied from a chat.
+_GAP = re.compile(r"(?:\s+|(?://|```).*)*+")
+_OPENING = re.compile(r'\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]|null)')
 
 
 def is_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]|null))', text))
+    return bool(_OPENING.match(text, _past_gap(text, 0)))
+
+
+def _past_gap(text: str, position: int) -> int:
+    return gap.end() if (gap := _GAP.match(text, position)) else position
 
 
 def read_json(address: str, text: str, needs: Sequence[str], spelling: Spelling) -> list[Table]:
@@ -43,8 +49,8 @@ def read_json(address: str, text: str, needs: Sequence[str], spelling: Spelling)
 def _values(text: str) -> Iterator[Any]:
     """One value, one on each line, or an API's pages one after another."""
     decoder, position = json.JSONDecoder(), 0
-    while (gap := _GAP.match(text, position)) and gap.end() < len(text):
-        value, position = decoder.raw_decode(text, gap.end())
+    while (position := _past_gap(text, position)) < len(text):
+        value, position = decoder.raw_decode(text, position)
         yield value
 
 

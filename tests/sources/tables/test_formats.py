@@ -64,6 +64,7 @@ SAME_TABLE = {
     "zip": zipped(export_csv=CLEAN, README_txt="About this export"),
     "parquet": FRAME.astype({"team": "category"}).to_parquet(),
     "json pages": json.dumps({"count": 3, "runs": RECORDS[:2]}) + json.dumps({"count": 3, "runs": RECORDS[2:]}),
+    "json in a fence": f"```json\n// exported\n{json.dumps(RECORDS)}\n```\n",
     "json deep": json.dumps({"data": {"errors": [], "nodes": RECORDS}}),
     "json columns": json.dumps(FRAME.to_dict("list")),
     "json rows": json.dumps([list(FRAME), *FRAME.values.tolist()]),
@@ -110,6 +111,11 @@ def test_each_kind_of_file_has_its_own_decimal_mark(lower):
 
 def test_one_json_object_may_be_a_row(lower):
     assert lower('[{"v": 2, "labels": []}]', value="v") == [2]
+
+
+def test_the_header_above_an_index_is_found_with_no_names_to_go_by(tmp_path):
+    FRAME[["minutes"]].to_csv(tmp_path / "frame.csv")
+    assert open_table(tmp_path / "frame.csv", []).names == ["column 1", "minutes"]
 
 
 def test_a_year_can_name_a_column(lower):
