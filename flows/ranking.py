@@ -53,7 +53,7 @@ def _family_rows(group: str, data: Observations, fits: list[Fit], resamples: int
 
 def _tail_row(group: str, data: Observations, resamples: int, seed: int) -> dict[str, Any]:
     """The tail is fitted to fewer rows than the families, so it has no AIC and no rank among them."""
-    row = {"group": group, "family": TAIL, "parameters": {}, "standard_errors": {}, "failure": ""}
+    row: dict[str, Any] = {"group": group, "family": TAIL, "parameters": {}, "standard_errors": {}, "failure": ""}
     row |= dict.fromkeys(("rank", "log_likelihood", "aic", "bic"))
     try:
         found = fit_tail(data, resamples=resamples or None, seed=seed)

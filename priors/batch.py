@@ -81,7 +81,9 @@ class Batch:
     @cached_property
     def tally(self) -> Batch:
         """With equal rows merged."""
-        return self if self.is_tallied else Batch(*(block.tally() for block in self.blocks), is_tallied=True)  # type: ignore[misc]
+        if self.is_tallied:
+            return self
+        return Batch(self.exact.tally(), self.interval.tally(), self.running.tally(), self.entry.tally(), True)
 
     def condensed(self, two_points: Callable[[Block], tuple[Floats, Floats]]) -> Batch:
         """With two rows in place of the exact rows of each group that has many."""

@@ -64,10 +64,10 @@ class Block:
         """The weight of each group."""
         return self.counts.astype(float) if self.weight is None else self.reduce(np.add, self.weight, 0.0)
 
-    def each(self, of_groups: Floats) -> Floats:
+    def each(self, of_groups: np.ndarray) -> np.ndarray:
         return of_groups if len(self.counts) == 1 else of_groups.repeat(self.counts, axis=-1)
 
-    def reduce(self, operation: np.ufunc, of_rows: Floats, empty: float) -> Floats:
+    def reduce(self, operation: np.ufunc, of_rows: Floats | Ints, empty: float) -> Floats:
         """Each group's sum, minimum or maximum, and `empty` for a group with no rows."""
         if len(self.present) == len(self.counts):
             return operation.reduceat(of_rows, self.starts)

@@ -59,7 +59,7 @@ def _solve(family: Family, form: Form, whole: Sample, groups: Ints, result: Esti
     sample = whole.take(groups)
     summit = maximise(form, sample)
     parameters, errors = _natural(form, sample, summit)
-    result.failure[groups] = reasons = _verdicts(family, form, summit, parameters)
+    result.failure[groups] = reasons = _verdicts(family, form, sample, summit, parameters)
     worked = reasons == ""
     result.parameters[groups[worked]], result.standard_errors[groups[worked]] = parameters[worked], errors[worked]
     result.log_likelihood[groups[worked]] = (summit.value * sample.finished + sample.log_jacobian)[worked]
@@ -98,7 +98,7 @@ def _natural(form: Form, sample: Sample, summit: Summit) -> tuple[Floats, Floats
     return parameters, np.where(variances > 0, largest * np.sqrt(variances), np.nan)
 
 
-def _verdicts(family: Family, form: Form, summit: Summit, parameters: Floats) -> Reasons:
+def _verdicts(family: Family, form: Form, sample: Sample, summit: Summit, parameters: Floats) -> Reasons:
     reasons = np.full(len(parameters), "", dtype=object)
     for (name, domain), values in zip(family.domains.items(), parameters.T, strict=True):
         is_subnormal = (values != 0) & (np.abs(values) < np.finfo(float).tiny)
@@ -108,5 +108,8 @@ def _verdicts(family: Family, form: Form, summit: Summit, parameters: Floats) ->
     for axis, is_held in zip(form.axes, summit.is_held.T, strict=True):
         if axis.at_bound:
             reasons[is_held] = _NO_MAXIMUM + axis.at_bound
+    if form.objection:
+        reason, holds = form.objection
+        reasons[holds(sample, *summit.theta.T)] = reason
     reasons[summit.value == -np.inf] = "some rows are too far out for this family to give them any probability"
     return reasons

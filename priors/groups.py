@@ -27,11 +27,16 @@ class Groups:
         given = np.asarray(labels)
         if given.shape != (rows,):
             raise InputError(f"Give one group label per row: there are {given.size:,} for {rows:,} rows.")
+        if given.dtype.kind not in "OU":
+            numbers, codes = np.unique(given, return_inverse=True)
+            return cls(codes, tuple(numbers.tolist()))
+        # Hashing text is many times quicker than sorting it.
+        texts = given.tolist()
         try:
-            names, codes = np.unique(given, return_inverse=True)
+            code_of = {name: code for code, name in enumerate(sorted(set(texts)))}
         except TypeError:
             raise InputError("The group labels mix text with numbers or missing values. Make them all text.") from None
-        return cls(codes, tuple(names.tolist()))
+        return cls(np.fromiter(map(code_of.__getitem__, texts), np.intp, rows), tuple(code_of))
 
     def order(self) -> Ints | slice:
         """What puts the rows in the order of their groups."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from baserate.priors import jets
-from baserate.priors.arrays import Floats
+from baserate.priors.arrays import Bools, Floats
 from baserate.priors.blocks import Block, Chunk
 from baserate.priors.jets import Jet
 from baserate.priors.sample import Sample
@@ -104,7 +104,7 @@ class Form:
     axes: tuple[Axis, ...]
     starts: Callable[[Sample], Sequence[Sequence[Any]]]
     """One or more starts, each with an entry per parameter. NaN skips a start for that group."""
-    natural: Callable[..., Sequence[Any]]
+    natural: Callable[..., Sequence[Any] | Floats]
     """(sample, *theta) to the natural parameters. It is differentiated by a complex step."""
     logarithmic: bool = True
     can_narrow: bool = True
@@ -119,6 +119,8 @@ class Form:
     """A change of working parameters that straightens a valley along which Newton's method would creep."""
     if_all_late: Form | None = None
     """The form for a group whose rows all entered late, where the likelihood can rise towards other limits."""
+    objection: tuple[str, Callable[..., Bools]] | None = None
+    """A reason to refuse a peak, and from (sample, *theta) the groups for which it holds."""
     search: Callable[[Form, Sample, Floats], Summit] | None = None
     """Stands in for the plain search where the bounds depend on the data."""
 

@@ -136,7 +136,7 @@ class _Climbers:
 
     def consider(self, theta: Floats, jet: Floats, length: Floats) -> None:
         """Moves to the trial point where it is no lower; elsewhere the next step is shorter."""
-        is_better = np.isfinite(jet).all(axis=1) & (jet[:, 0] >= self.jet[:, 0] - _NOISE)
+        is_better = np.isfinite(jet.sum(axis=1)) & (jet[:, 0] >= self.jet[:, 0] - _NOISE)
         np.copyto(self.theta, theta, where=is_better[:, None])
         np.copyto(self.jet, jet, where=is_better[:, None])
         self.reach = np.where(is_better, np.minimum(2 * self.reach, _LONGEST_STEP), length / 3)
@@ -148,7 +148,7 @@ def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) 
     is_scale = np.array([axis.is_scale for axis in form.axes])
     theta = np.minimum(np.maximum(start, low), high)
     jet = log_likelihood(form, sample, theta)
-    is_open = np.isfinite(jet).all(axis=1)
+    is_open = np.isfinite(jet.sum(axis=1))
     jet[~is_open], theta[~is_open] = 0, 1
     now = _Climbers(np.arange(len(start)), theta, jet, low, high, is_open, zeros + _LONGEST_STEP, zeros, zeros)
     for steps_left in reversed(range(_MOST_STEPS)):

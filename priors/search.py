@@ -56,7 +56,7 @@ def _from_each_start(form: Form, sample: Sample, bounds: Floats) -> Summit:
     starts = starts_of(form, sample)
     if len(starts) == 1:
         return climb(form, sample, starts[0], *bounds)
-    tried, groups = np.isfinite(starts).all(axis=2).nonzero()
+    tried, groups = np.isfinite(starts.sum(axis=2)).nonzero()
     found = climb(form, sample.take(groups), starts[tried, groups], *bounds[:, groups])
     best = Summit.nowhere(len(sample), len(form.axes))
     for start in range(len(starts)):

@@ -110,7 +110,7 @@ def _tallied_values(data: Observations) -> tuple[Floats, Floats]:
             "width: fit the power_law or lomax family instead."
         )
     values, row_value = np.unique(np.where(rows.lower > 0, (rows.lower + rows.upper) / 2, 0), return_inverse=True)
-    return values, np.bincount(row_value, rows.weight)
+    return values, np.bincount(row_value, rows.weight).astype(float)
 
 
 def _step(values: Floats, discrete: bool | None) -> float:

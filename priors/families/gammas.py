@@ -16,6 +16,7 @@ from baserate.priors.sample import Sample
 
 # The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
 _STEP = 2e-4
+_SHIFTS = _STEP * np.array([[-1], [0], [1]])
 _LARGEST_Q = 20.0
 
 
@@ -59,7 +60,7 @@ def _gamma_density(y: Floats, at: At) -> Jet:
 def _gamma_tail(side: int) -> Term:
     def term(y: Floats, at: At) -> Jet:
         t, q, density, in_y, in_shape, _, _ = _gamma_parts(y, at)
-        qs = side * q * np.exp([[_STEP], [0], [-_STEP]])
+        qs = side * q * np.exp(-_SHIFTS)
         jet = np.array(_tail_slopes(special.log_gamma_survival(t / qs, qs), density, in_y, in_shape, side))
         jet[1::3] *= -1
         return jet
@@ -140,7 +141,7 @@ def _generalized_density(y: Floats, at: At) -> Jet:
 def _generalized_tail(side: int) -> Term:
     def term(y: Floats, at: At) -> Jet:
         z, _, q, density, in_z, in_q, *_ = _generalized_parts(y, at)
-        tails = special.log_gamma_survival(side * z, side * (q + np.array([[-_STEP], [0], [_STEP]])))
+        tails = special.log_gamma_survival(side * z, side * (q + _SHIFTS))
         return _with_shape(y, *_tail_slopes(tails, density, in_z, in_q, side))
 
     return term

@@ -1,12 +1,13 @@
 """Two lognormal humps. The ratio of their widths is bounded (Hathaway 1985), so neither can collapse onto a heap."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from baserate.priors import jets
-from baserate.priors.arrays import Floats
+from baserate.priors.arrays import Bools, Floats
 from baserate.priors.families.family import POSITIVE, REAL, SHARE, Family
 from baserate.priors.families.location_scale import LOGNORMAL, NORMAL, symmetric_start
 from baserate.priors.families.special import softplus
@@ -70,6 +71,13 @@ def _search(form: Form, sample: Sample, bounds: Floats) -> Summit:
     return search_within(form, sample, bounds)
 
 
+def _has_unseen_hump(sample: Sample, *theta: Floats) -> Bools:
+    """Late entry leaves such a hump's place and weight almost free, and it would rule every early prediction."""
+    a1, b1, a2, b2, _ = _chart(*theta[:5]).values
+    earliest = sample.entry.reduce(np.minimum, sample.entry.values[0], -np.inf)
+    return np.maximum(b1 * earliest - a1, b2 * earliest - a2) > 1
+
+
 def _natural(sample: Sample, *theta: Floats) -> Floats:
     a1, b1, a2, b2, logit = theta
     sigma1, sigma2 = sample.spread / b1, sample.spread / b2
@@ -96,19 +104,22 @@ def log_blend(one: Any, two: Floats, weight: Floats) -> Floats:
     return np.where(missing > -0.5, np.log1p(missing), np.logaddexp(np.log(weight) + one, np.log1p(-weight) + two))
 
 
+_FORM = Form(
+    Terms(*map(_mixed, NORMAL)),
+    (Axis(), Axis(-10, 12, "both humps close in on single values"), Axis(), Axis(), Axis(-14, 14, _ONE_HUMP)),
+    _starts,
+    _natural,
+    is_costly=True,
+    fewest_values=6,
+    chart=_chart,
+    search=_search,
+)
 LOGNORMAL_MIXTURE = Family(
     "lognormal_mixture",
     {"mu1": REAL, "sigma1": POSITIVE, "mu2": REAL, "sigma2": POSITIVE, "weight1": SHARE},
     _blend(LOGNORMAL.density_formula),
     _log_survival,
-    Form(
-        Terms(*map(_mixed, NORMAL)),
-        (Axis(), Axis(-10, 12, "both humps close in on single values"), Axis(), Axis(), Axis(-14, 14, _ONE_HUMP)),
-        _starts,
-        _natural,
-        is_costly=True,
-        fewest_values=6,
-        chart=_chart,
-        search=_search,
+    replace(
+        _FORM, if_all_late=replace(_FORM, objection=("a hump lies mostly before the first entry", _has_unseen_hump))
     ),
 )

@@ -27,8 +27,9 @@ def exp_remainders(t: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     fourth = (third - 1 / 6) / t
     near = (np.abs(t) < 0.1).nonzero()
     if len(near[0]):
-        small, series = t[near], _REMAINDER_SERIES[-1]
-        for coefficient in _REMAINDER_SERIES[-2::-1]:
+        small = t[near]
+        series = small * _REMAINDER_SERIES[-1] + _REMAINDER_SERIES[-2]
+        for coefficient in _REMAINDER_SERIES[-3::-1]:
             series = series * small + coefficient
         fourth[near] = series
         third[near] = series = series * small + 1 / 6

@@ -45,6 +45,10 @@ def test_published_answers(samples, sample, family, parameters, log_likelihood, 
     assert parameters is None or found.parameters == pytest.approx(parameters, rel=1e-4)
 
 
+def test_a_hump_that_late_entry_hides_is_refused(samples):
+    assert "before the first entry" in fit(samples["channing"], "lognormal_mixture").failure
+
+
 def test_published_errors_and_criteria(samples):
     found = fit(samples["groundbeef"], "weibull")
     assert found.standard_errors == pytest.approx({"shape": 0.105, "scale": 2.53}, rel=5e-3)

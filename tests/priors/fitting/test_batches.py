@@ -58,6 +58,12 @@ def test_no_fit_depends_on_the_row_order(family, every_kind):
     assert fit(data.take(slice(None, None, -1)), family).parameters == pytest.approx(fit(data, family).parameters)
 
 
+@pytest.mark.parametrize("kind", [list, np.array, lambda labels: np.array(labels, dtype=object)])
+def test_labels_may_be_text(kind):
+    fits = fit_groups(Observations.from_values([1, 10, 3, 30]), kind(["b", "a", "b", "a"]), "exponential")
+    assert [(label, round(found.parameters["scale"], 9)) for label, found in fits.items()] == [("a", 20), ("b", 2)]
+
+
 def test_bootstrap_intervals_match_the_exact_ones_of_a_mean():
     x = np.random.default_rng(0).exponential(5, 2000)
     found = bootstrap_fit(Observations.from_values(x), "exponential", 2000, level=0.9)
