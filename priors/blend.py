@@ -15,10 +15,13 @@ from baserate.priors.observations import Observations
 from baserate.priors.pooling import Pool
 from baserate.priors.risk import RiskTable
 
-_STRENGTH = 16.0
+_STRENGTH = 24.0
 """The families count as this many rows at risk in every cell."""
 _TEMPER = 3.0
 """Akaike's weights assume that some family is true. None is, and flatter weights forecast better."""
+_EDGE_PENALTY = 6.0
+"""A power law puts x_min on the smallest row, which flatters it more than an ordinary parameter does."""
+_NEIGHBOURS = 10.0
 _LEAST_WEIGHT = 0.01
 _MOST_DATA_KNOTS = 400
 _ROWS_PER_CELL = 20
@@ -45,7 +48,8 @@ def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> 
     if data.population:
         data = replace(data, weight=data.weight * (_POPULATION_ROWS / data.n))
     table = RiskTable(data, base.knots)
-    rises = expected = np.diff(base.hazard)
+    rises = np.diff(base.hazard)
+    expected = rises * _local_ratio(rises, *table.counts(np.clip(rises, 1e-12, 3)))
     for _ in range(_MOST_ROUNDS):
         ended, at_risk = table.counts(np.clip(rises, 1e-12, 3))
         with np.errstate(divide="ignore"):
@@ -55,6 +59,20 @@ def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> 
             break
     informed = at_risk + min(_STRENGTH, data.n - data.n_censored + 1) / 4
     return Blend(Curve(base.knots, cumulative(rises), base.endless), cumulative(rises / informed))
+
+
+def _local_ratio(rises: Floats, ended: Floats, at_risk: Floats) -> Floats:
+    """Endings seen over endings expected, among the ten or so on each side of a cell, and shrunk towards 1.
+
+    It mends a poor fit where it is used most: the tail goes on from the level of the last rows.
+    """
+    seen, expected = cumulative(ended), cumulative(at_risk * -np.expm1(-rises))
+    place = (seen + expected) / 2
+
+    def nearby(total: Floats) -> Floats:
+        return np.interp(place[1:] + _NEIGHBOURS, place, total) - np.interp(place[:-1] - _NEIGHBOURS, place, total)
+
+    return (nearby(seen) + _NEIGHBOURS) / (nearby(expected) + _NEIGHBOURS)
 
 
 def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Curve:
@@ -91,7 +109,8 @@ def _score(fit: Fit, data: Observations) -> float:
     if data.population:
         return fit.log_likelihood * (_POPULATION_ROWS / data.n)
     size, finished = len(fit.parameters), data.n - data.n_censored
-    return fit.log_likelihood - size - size * (size + 1) / max(finished - size - 1, 0.25)
+    penalty = size + size * (size + 1) / max(finished - size - 1, 0.25) + _EDGE_PENALTY * (fit.family == "power_law")
+    return fit.log_likelihood - penalty
 
 
 def _knots(data: Observations) -> Floats:
