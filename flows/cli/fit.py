@@ -103,8 +103,8 @@ def _describe(parsed: Parsed) -> None:
 
 
 def _print(fits: list[dict], tails: list[dict]) -> None:
-    figures = (("log_likelihood", 2), ("delta_aic", 2), ("distance", 4))
-    shown = [row | {key: _fixed(row[key], places, len(key)) for key, places in figures} for row in fits]
+    figures = (("log_likelihood", 2, 14), ("delta_aic", 2, 12), ("distance", 4, 8))
+    shown = [row | {key: _fixed(row[key], places, width) for key, places, width in figures} for row in fits]
     print_rows([row | {"parameters": _parameters(row)} for row in shown], False, _RANKING_COLUMNS)
     if fits and tails:
         say()
