@@ -180,7 +180,7 @@ def dates_command(
         raise InputError('Give either dates, such as "Aug 3" 1990-08-03, or a table with --input.')
     table = reading.open(address, column, usual=["date"]) if address else dates.typed_dates(listed, reading.spelling)
     column = column or reading.only_column(table, ["date", "birthday"], "dates", "--column")
-    frequencies = dates.read_base_rate(base_rate, base_rate_count, reading.spelling) if base_rate else None
+    frequencies = dates.read_base_rate(base_rate, base_rate_count, reading.spelling, note) if base_rate else None
     return dates.score_date_table(table, column, reading, note, base_rate=frequencies, **model)
 
 

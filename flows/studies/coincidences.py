@@ -149,7 +149,7 @@ def _either(table: Table, column: str, words: dict[str, float], kinds: str) -> F
     """1 or 0 for a column of these words, or else of yes and no. NaN where it is empty."""
     cells = table.cells(column)
     texts, codes = distinct(cells.text)
-    values = np.array([words.get(fold(text), np.nan) for text in texts])[codes]
+    values = np.array([words.get(fold(text).rstrip("."), np.nan) for text in texts])[codes]
     # A T among H's is tails, but among F's it is true.
     if np.count_nonzero(np.isnan(values)) > np.count_nonzero(np.isnan(cells.flags()) | cells.missing):
         values = np.where(cells.missing, np.nan, cells.flags())

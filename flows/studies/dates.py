@@ -20,7 +20,8 @@ from baserate.sources.tables.times import read_times
 
 _DAY_COLUMNS = ("date of month", "day of month", "day", "date")
 _CALENDAR_COLUMNS = ("year", "month", "day of week", "weekday", "day of year", *_DAY_COLUMNS)
-_NOT_COUNTS = set(map(name_key, (*_CALENDAR_COLUMNS, "rownames", "column 1")))
+_COUNT_COLUMNS = ("count", "n", "frequency", "weight", "births")
+_NOT_COUNTS = set(map(name_key, (*_CALENDAR_COLUMNS, "id", "rownames", "column 1")))
 _YEARLESS = re.compile(r"(\d\d?)([/.-])(\d\d?)\.?")
 _LACKS_A_DAY = r"^(\pL+|\d{1,4})(\W+(\pL+|\d{1,4}))?\W*$"
 _BETWEEN_DATES = re.compile(r"[;\n]|,(?!\s*\d{4}\s*(?:[,;\n]|$))")
@@ -85,26 +86,31 @@ def _with_year(text: str) -> str:
     return found.expand(r"\1\2\3\g<2>2000") if found else text
 
 
-def read_base_rate(address: str, count: str, spelling: Spelling) -> Floats:
+def read_base_rate(address: str, count: str, spelling: Spelling, tell: Callable[[str], None]) -> Floats:
     """Frequencies by day, from a table with `month` and a day of the month, or with `date`."""
-    # The other options describe the file of dates, which may be spelled differently.
-    table = Reading(Spelling(dates=spelling.dates)).open(address, count, usual=["month", "date"])
+    # The separator and the sheet are those of the file of dates.
+    reading = Reading(Spelling(dates=spelling.dates, decimal=spelling.decimal))
+    table = reading.open(address, count, usual=["month", "date"])
+    dates = read_dates(_calendar_cells(table), table.spelling)
+    others = [name for name in table.names if name_key(name) not in _NOT_COUNTS]
+    if others and not count:
+        only_others = replace(table, data=table.data.select(others))
+        count = reading.only_column(only_others, _COUNT_COLUMNS, "counts", "--base-rate-count")
+    tell(f"The base rate {f'sums {count!r}' if count else 'counts the rows'} of {table.address} by day.")
+    with located(table):
+        return day_frequencies(dates, table.numbers(count) if count else None)
+
+
+def _calendar_cells(table: Table) -> Cells:
     day = next((name for name in _DAY_COLUMNS if table.has(name)), "")
     if not day:
         raise InputError(
             f"The base rate {table.address} needs the columns month and day, or a column date. "
             f"It has: {', '.join(table.names)}."
         )
-    candidates = [count] if count else [name for name in table.names if name_key(name) not in _NOT_COUNTS]
-    if len(candidates) > 1:
-        raise InputError(
-            f"Which column of {table.address} holds the counts? "
-            f"Name it with --base-rate-count: {', '.join(candidates)}."
-        )
-    cells = table.cells(day)
-    if table.has("month") and all(text.removesuffix(".0").isdigit() for text in distinct(cells.text)[0]):
-        pairs = zip(table.text("month"), table.text(day), strict=True)
-        texts = [f"{month.removesuffix('.0')}-{date.removesuffix('.0')}" for month, date in pairs]
-        cells = replace(cells, array=pa.array([f"--{text}" if text[0].isdigit() else text for text in texts]))
-    with located(table):
-        return day_frequencies(read_dates(cells, table.spelling), table.numbers(candidates[0]) if candidates else None)
+    if not (table.has("month") and matches(table.cells(day).text, r"^\d\d?(\.0)?$").any()):
+        return table.cells(day)
+    pairs = zip(table.text("month"), table.text(day), strict=True)
+    texts = [f"{month.removesuffix('.0')}-{date.removesuffix('.0')}" for month, date in pairs]
+    dated = [f"2000-{text}" if text[0].isdigit() else text for text in texts]
+    return Cells(f"month and {day}", pa.array(dated), table.locate)

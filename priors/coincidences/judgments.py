@@ -104,7 +104,9 @@ def _correlation(x: Floats, y: Floats) -> float:
 
 def _paired(log_bayes_factors: ArrayLike, judgments: ArrayLike, what: str) -> tuple[Floats, Floats]:
     strengths, judged = numbers(log_bayes_factors, "log Bayes factors"), numbers(judgments, what)
-    if strengths.ndim != 1 or strengths.shape != judged.shape or not strengths.size:
+    if not judged.size:
+        raise InputError(f"There are no {what} to fit. Give at least one.")
+    if strengths.ndim != 1 or strengths.shape != judged.shape:
         raise InputError(f"Give a log Bayes factor for each of the {what}: found {strengths.size} and {judged.size}.")
     require(np.isfinite(strengths), strengths, "a log Bayes factor must be a finite number")
     require(np.isfinite(judged), judged, "a judgment must be a finite number")

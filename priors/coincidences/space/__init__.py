@@ -19,6 +19,7 @@ from baserate.priors.errors import InputError
 __all__ = ["Cluster", "Region", "SpaceCoincidence", "score_space"]
 
 DEFAULT_STANDARD_ERROR = 0.02
+_SMALLEST_ERROR = 0.0001
 _RIVAL_ODDS, _RIVAL_SEPARATION, _MOST_RIVALS = 1 / 20, 1.0, 5
 
 
@@ -56,8 +57,8 @@ def score_space(
     Exact up to 20 points, or more if they repeat. Otherwise an estimate that aims at the given `standard_error`.
     """
     region = Region.of(region)
-    if not 0 < standard_error < math.inf:
-        raise InputError(f"The standard error to aim at must be above 0, not {standard_error:g}.")
+    if not _SMALLEST_ERROR <= standard_error < math.inf:
+        raise InputError(f"The standard error to aim at must be at least {_SMALLEST_ERROR:g}, not {standard_error:g}.")
     # Sorting makes the estimate the same for any order of the rows.
     places, place_of, copies = np.unique(region.scaled(points, AREA) @ [1, 1j], return_inverse=True, return_counts=True)
     places = np.column_stack([places.real, places.imag])

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pandas as pd
 import pytest
 
@@ -6,9 +9,13 @@ from baserate.flows.reproduction.people import QUESTIONS
 
 
 @pytest.fixture(scope="module")
-def folder(cli, tmp_path_factory):
+def folder(tmp_path_factory):
+    """The output of the Prefect flow, which runs in a process of its own, from an empty store."""
     folder = tmp_path_factory.mktemp("reproduced")
-    cli("reproduce", folder / "out", "--direct", "--store", folder / "empty")
+    command = [sys.executable, "-m", "baserate.flows.cli", "reproduce", "out", "--store", "empty"]
+    finished = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert finished.returncode == 0, finished.stderr
+    assert not (folder / "empty").exists()
     return folder / "out"
 
 

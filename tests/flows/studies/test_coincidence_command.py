@@ -59,6 +59,12 @@ def test_real_birth_rates_make_a_shared_christmas_birthday_stronger(strengths, s
     assert strengths("dates", "Dec 25;Dec 25", "--base-rate", dated) == pytest.approx([real])
 
 
+def test_a_base_rate_takes_month_names_and_the_decimal_mark(strengths, written):
+    plain = strengths("dates", "Jan 1;Jan 1", "--base-rate", written("month,day,n\n1,1,1200\n2,29,3500\n"))
+    spelled = written("Month;Day;Count;Remark\nJanuary;1;1.200;\nFeb;28;3.500;x\n")
+    assert strengths("dates", "Jan 1;Jan 1", "--base-rate", spelled, "--decimal", ",") == pytest.approx(plain)
+
+
 def test_there_is_a_verdict_only_with_a_prior(cli):
     assert not {"posterior", "verdict"} & set(cli("coincidence", "coin", 4, 4, "--json").rows[0])
     options = ("--prior-probability", 0.5, "--non-events", 4, "--non-event-ratio", 0.5, "--cuts", "0.2,0.9")
@@ -116,6 +122,7 @@ def test_each_persons_prior_and_the_power_transform(cli, written):
         ("Aug 3\nAug 3\nMay 5\n", "dates FILE", "Put a header line"),
         ("date\n03/08/1990\n", "dates --input FILE", "--dates"),
         ("month,day,n\n1,1,5\n", "dates Jan-2 --base-rate FILE", "no count for 2 January"),
+        ("month,day,n\n1,1,5\n1,,5\n", "dates Jan-1 --base-rate FILE", "line 3"),
         ("month,day,n\n1,1,5\n,2,5\n", "dates Jan-1 --base-rate FILE", "line 3"),
         ("heads,flips,r\n1,2,3\n1,2,30\n", "judgments FILE --rating r", "line 3: a rating must be on the scale"),
         ("", "coin 3 4 --non-events 5", "need --prior-probability"),
