@@ -6,13 +6,14 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from baserate.priors.errors import InputError
 from baserate.sources.addresses import is_local
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog.entries import Settings, source_from_settings
 from baserate.sources.fetching import fetch
 from baserate.sources.html_pages import is_html
 from baserate.sources.life_tables import is_life_table
-from baserate.sources.source import Document, Parsed, Source, get_each
+from baserate.sources.source import Document, Parsed, Source, SourceError, get_each
 from baserate.sources.tables.settings import fingerprint
 
 _RECIPE_MARKUP = re.compile(rb"recipeInstructions")
@@ -29,7 +30,10 @@ def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list
         documents = _fetch_settling(name, settings, mirror)
     if "as_of" in settings:
         settings["as_of_sha256"] = fingerprint(documents)
-    parsed = source_from_settings(name, settings).parse(documents)
+    try:
+        parsed = source_from_settings(name, settings).parse(documents)
+    except SourceError as error:
+        raise InputError(str(error)) from None
     if parsed.unit and name not in BUILTINS and "reader" not in settings:
         settings["unit"] = parsed.unit
     return source_from_settings(name, settings), documents, parsed

@@ -45,6 +45,10 @@ def _month(word: str) -> int:
     return months[0] if len(months) == 1 else 0
 
 
+def _is_weekday(word: str) -> bool:
+    return len(word) > 1 and f" {word}" in f" {_WEEKDAYS}"
+
+
 def _parts(text: str) -> tuple[list[str], str]:
     """A date's three numbers, and their order where its own spelling fixes that."""
     if len(text) > 60:
@@ -52,7 +56,7 @@ def _parts(text: str) -> tuple[list[str], str]:
     plain = "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
     tokens = re.findall(r"[0-9]+|[^\W\d]+", unicodedata.normalize("NFC", plain))
     numbers = [token for token in tokens if token.isascii() and token.isdigit()]
-    words = [t for t in tokens if t not in numbers and t not in _FILLERS and f" {t}" not in f" {_WEEKDAYS}"]
+    words = [t for t in tokens if t not in numbers and t not in _FILLERS and not _is_weekday(t)]
     if len(words) == 1 and len(numbers) == 2:
         return [numbers[0], str(_month(words[0])), numbers[1]], "ymd" if len(numbers[0]) == 4 else "dmy"
     if not words and len(numbers) == 1 and len(digits := numbers[0]) == 8:

@@ -74,7 +74,7 @@ def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[st
             holds |= keys[codes] == np.array([_equality_key(word) for word in others], dtype=object)[other_codes]
         elif value.kind == "word" and not equal.any() and value.text.lower() in ("null", "none", "empty"):
             holds |= cells.missing
-        elif value.text.lower() in ("true", "false") and not equal.any():
+        elif value.text.lower() in ("true", "false"):
             holds |= cells.flags() == (value.text.lower() == "true")
         elif equal.any():
             holds |= equal[codes]

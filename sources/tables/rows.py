@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,8 +82,15 @@ class RowReader:
         condition = parse_flag(self.columns.event)
         chosen = select(table, condition, self.ledger.notes)
         cite = table.cells(condition.columns()[0]).cite
-        if (keep & chosen.unreadable).any() and isinstance(condition, Test) and condition.operator == "flag":
-            example = f"\"{condition.column} == 'Done'\""
+        is_flag = isinstance(condition, Test) and condition.operator == "flag"
+        if is_flag and re.sub(r"^is[ _]?", "", self.columns.event.casefold()) in ("censored", *RUNNING):
+            name = self.columns.event
+            raise InputError(
+                f"--event is true for finished rows, but {name!r} sounds like the opposite. "
+                f'Write --event "not `{name}`", or --event "`{name}` == true" if true does mean finished.'
+            )
+        if is_flag and (keep & chosen.unreadable).any():
+            example = f"\"{self.columns.event} == 'Done'\""
             self.ledger.hint = f"A flag is yes or no, or 1 or 0. --event also takes a condition, like {example}."
         self.ledger.drop(keep, chosen.unreadable, "unreadable for --event", cite)
         return chosen.holds

@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import threading
 import tomllib
@@ -158,6 +159,21 @@ def test_a_real_folder_of_recipes(cli, store, shared):
         cakes = [row for row in csv.DictReader(file) if row["baked_cake"] == "true"]
     middles = sorted((int(row["minutes_from"]) + int(row["minutes_to"])) / 2 for row in cakes)
     assert sorted(totals(data_of(store, "bakes"))) == middles
+
+
+@pytest.mark.parametrize(
+    ("name", "listing"),
+    [("sitemap.xml", "<urlset><url><loc>0.html</loc></url><url><loc>1.html</loc></url></urlset>"),
+     ("pages.txt", "0.html\n1.html\n")],
+)  # fmt: skip
+def test_recipes_from_a_sitemap_or_a_list(cli, store, name, listing):
+    for number, time in enumerate(["30 to 35 minutes", "40-50 minutes"]):
+        recipe = {"@type": "Recipe", "name": f"Cake {number}", "recipeInstructions": f"Bake for {time}."}
+        Path(f"{number}.html").write_text(f'<html><script type="application/ld+json">{json.dumps(recipe)}</script>')
+    Path(name).write_text(listing)
+    cli("add", "bakes", name)
+    assert (data_of(store, "bakes").lower.tolist(), data_of(store, "bakes").upper.tolist()) == ([30, 40], [35, 50])
+    assert cli("refresh", "bakes", "--direct", "--json").rows[0]["status"] == "unchanged"
 
 
 def test_late_entry_gives_the_men_of_channing_house_sensible_forecasts(cli, store, shared):

@@ -71,6 +71,7 @@ def test_any_row_of_either_column_can_show_the_order(lower):
         ([("2026-01-01 10:00", "2026-01-01T12:00Z")], "--timezone"),
         ([("2026-01-01 10:00 IST", "2026-01-01 12:00 IST")], "--timezone"),
         ([("46023.5", "46024")], "--dates excel or --dates numbers"),
+        ([("2026-W05", "2026-W07")] * 3, "unreadable time"),
         ([("2026-01-01", "5")], "Only one of"),
         ([("2026-01-02", "2026-01-01")] * 3, "ends before it starts"),
         ([("2026-01-01", "2026-02-30")] * 3, "unreadable time"),

@@ -110,6 +110,14 @@ def test_flags(read, flags):
     assert data.upper.tolist() == [1, inf]
 
 
+def test_a_flag_of_the_opposite_sense_is_not_taken_as_it_stands(read):
+    content = "v,censored\n1,0\n2,1\n"
+    with pytest.raises(InputError, match="not `censored`"):
+        read(content, value="v", event="censored")
+    assert read(content, value="v", event="not `censored`").observations.upper.tolist() == [1, inf]
+    assert read(content, value="v", event="`censored` == true").observations.upper.tolist() == [inf, 2]
+
+
 def test_other_codes_need_a_condition(read):
     content = "v,status\n" + "1,2\n2,1\n" * 2
     with pytest.raises(InputError, match="also takes a condition"):
