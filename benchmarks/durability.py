@@ -68,9 +68,9 @@ def faults(folder: str, acknowledged: list[str]) -> int:
 
 def write_until_killed(folder: str, seed: int, parent: Connection) -> None:
     """One refresh that must succeed unaided after the last kill, and one that announces its publish step."""
-    marks = []
-    outcome = refresh(folder, seed, Runner(NAME, lambda name, doing: marks.append(time.perf_counter())))
-    parent.send((outcome, time.perf_counter() - marks[-1]))
+    began = {}
+    outcome = refresh(folder, seed, Runner(NAME, lambda name, doing: began.setdefault(doing, time.perf_counter())))
+    parent.send((outcome, time.perf_counter() - began["publish"]))
     refresh(folder, seed + 1, Runner(NAME, lambda name, doing: doing == "publish" and parent.send(None)))
     time.sleep(60)
 

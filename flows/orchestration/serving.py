@@ -75,7 +75,11 @@ def serve(parameters: dict[str, Any], schedule: Schedule, port: int, tell: Calla
             if schedule.interval:
                 drop_overdue_runs(client, deployment_id)
                 client.create_flow_run_from_deployment(deployment_id)
-        when = f"now and every {schedule.interval}" if schedule.interval else f"at {schedule.cron} {schedule.timezone}"
+        when = (
+            f"now and every {str(schedule.interval).removesuffix(', 0:00:00')}"
+            if schedule.interval
+            else f"at {schedule.cron} {schedule.timezone}"
+        )
         tell(f"Refreshing {parameters['store']} {when}. Stop with Ctrl-C.")
         if server:
             tell(f"The UI is at {server.url}. Its password is the text in {secret_file()}")
