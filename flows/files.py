@@ -34,6 +34,8 @@ def write_table(table: pa.Table, path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` once it is whole."""
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     draft = path.with_name(f".{os.getpid()}.{path.name}")

@@ -12,6 +12,7 @@ from baserate.flows.answers.question import Question
 from baserate.priors.arrays import Floats
 from baserate.priors.errors import InputError
 from baserate.priors.groups import Groups
+from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
 from baserate.sources.source import Document
 from baserate.sources.tables import Spelling, open_rows, open_table
@@ -53,7 +54,7 @@ def file_items(question: Question, address: str, column: str, by: str, group: st
 
 def open_items(question: Question, group: str) -> Items:
     """The rows that were still running in the prior's own data; with a `group`, only those in it."""
-    if not question.store or "address" not in question.settings:
+    if not question.store or not question.settings or question.name in BUILTINS:
         raise InputError(f"{question.name} was not added from a table, so it has no open rows. Give T, or --input.")
     documents = [Document(**document) for document in question.store.snapshot(question.ref).documents]
     rows = open_rows(source_from_settings(question.name, question.settings), documents)

@@ -8,6 +8,7 @@ from typing import Any
 
 from baserate.flows.answers.question import Question
 from baserate.priors.model import ImproperError
+from baserate.sources.builtin import BUILTINS
 
 Row = Mapping[str, Any]
 
@@ -21,14 +22,13 @@ _UNUSUAL = 0.1
 def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
     """The lines for rows of `predictions`: a paragraph for each t, then what they rest on."""
     group = rows[0]["group"]
-    # A reader of the paper should find the paper's number; for a user's own data the other rule would only confuse.
-    is_built_in = question.prior is not None and "address" not in question.settings
     title = f"{question.name} ({group})" if group else question.name
     for t, same_t in groupby(rows, key=lambda row: row["t"]):
         answers = list(same_t)
         yield f"{title}, {_amount(t, question.unit)} so far"
         lines = [*(_quantile(row, question.unit) for row in answers), *_chances(answers[0], question.unit)]
-        if is_built_in:
+        # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
+        if question.name in BUILTINS:
             lines += _other_rule(question, t, group)
         yield from (f"  {line}" for line in lines)
         yield ""

@@ -78,8 +78,6 @@ def export_command(
         return
     if len(names) != 1:
         raise InputError(f"--format {kind} is for one prior. Give one NAME or SPEC.")
-    if output and output.is_dir():
-        raise InputError(f"--format {kind} is one text, and {output} is a folder. Give --output a file's name.")
     if by and group:
         raise InputError("--group is for one group and --by for all of them. Give only one.")
     question = Question.of(names[0], location, None if by else [group], model, sampling, [quantile])

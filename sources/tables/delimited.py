@@ -49,7 +49,10 @@ def read_delimited(address: str, text: str, needs: Sequence[str], spelling: Spel
         _refuse_open_quotes(address, body, separator, records, header_ends)
     lines = [header_ends + first for first, _, _ in records]
     rows = [cells for _, _, cells in records]
-    return table_of_rows(address, header, rows, spelling, lambda row: f"{address}, line {lines[row]}")
+    table = table_of_rows(address, header, rows, spelling, lambda row: f"{address}, line {lines[row]}")
+    if len(table) and not text.endswith("\n") and table.locate(len(table) - 1) == f"{address}, line {lines[-1]}":
+        _refuse_cut_off(table.locate(len(table) - 1), rows, header)
+    return table
 
 
 def _layout(address: str, head: str, needs: Sequence[str], spelling: Spelling) -> tuple[str, Header, int]:
@@ -154,6 +157,17 @@ def _refuse_open_quotes(address: str, body: str, separator: str, records: list[R
             raise InputError(
                 f"{address}, line {offset + first}: a quote is opened and not closed. Close it, or remove it."
             ) from None
+
+
+def _refuse_cut_off(place: str, rows: list[list[str]], header: Header) -> None:
+    """A file that stops in its last row: the cells that are lost would read as empty, so the row as still open."""
+    *others, last = (row for row in rows if row)
+    is_regular = len(others) > 1 and all(len(row) >= header.extent for row in others)
+    if is_regular and 1 < len(last) < header.extent:
+        raise InputError(
+            f"{place}, the last, has {len(last)} of {header.extent} cells and no line end, so the file may be cut off. "
+            "Export it again, or end that line if it is whole."
+        )
 
 
 def _refuse_gaps(address: str, records: list[Record], header: Header, offset: int) -> None:

@@ -12,6 +12,7 @@ from baserate.sources.source import Document
 
 MOST_CELLS = 200_000_000
 
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c(?: [^<>]*?)?) t="e"')
 _EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
@@ -21,9 +22,11 @@ def is_workbook(document: Document) -> bool:
 
 def read_sheets(document: Document) -> dict[str, list[list[Any]]]:
     try:
-        if document.content.startswith(b"PK"):
+        content = document.content
+        if content.startswith(b"PK"):
             _refuse_vast_sheets(document)
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(document.content))
+            content = _errors_as_text(content)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         can_merge = b"opendocument" not in document.content[:100]
         return {
             f"sheet {name}": _rows(workbook.get_sheet_by_name(name, load_merged_cells=can_merge))
@@ -40,6 +43,21 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
+
+
+def _errors_as_text(content: bytes) -> bytes:
+    """calamine reads #REF! and its kind as empty, and an empty end time would mean that the row is still open."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
+        faulty = {name for name in sheets if b' t="e"' in archive.read(name)}
+        if not faulty:
+            return content
+        copy = io.BytesIO()
+        with zipfile.ZipFile(copy, "w") as mended:
+            for name in archive.namelist():
+                part = archive.read(name)
+                mended.writestr(name, _ERROR_CELL.sub(rb'\1 t="str"', part) if name in faulty else part)
+    return copy.getvalue()
 
 
 def _refuse_vast_sheets(document: Document) -> None:

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from baserate.priors import InputError
-from baserate.sources.tables import open_table, unpacking
+from baserate.sources.tables import Columns, open_table, read_observations, unpacking
 
 CLEAN = "job,minutes,team\na,12.5,x\nb,3,y\nc,1250.25,x\n"
 FRAME = pd.read_csv(io.StringIO(CLEAN))
@@ -237,3 +237,20 @@ def test_open_table_gives_a_value_for_each_row(tmp_path):
     assert readable == pytest.approx([1.5, float("nan")], nan_ok=True)
     with pytest.raises(InputError, match=r"'soon' in 'so far' \(.*jobs.csv, line 6\)"):
         table.durations("so far", "hours")
+
+
+def test_an_error_cell_is_unreadable_and_not_an_open_row(tmp_path):
+    rows = [["start", "end"], *([datetime(2026, 1, day), datetime(2026, 2, 2 * day)] for day in range(1, 13))]
+    rows[3][1] = "#REF!"
+    (tmp_path / "book.xlsx").write_bytes(workbook({"jobs": rows}))
+    parsed = read_observations(tmp_path / "book.xlsx", Columns(start="start", end="end"))
+    assert (parsed.observations.n, parsed.observations.n_censored, parsed.unreadable) == (11, 0, 1)
+    assert "#REF!" in parsed.notes[0]
+
+
+def test_a_file_cut_off_in_its_last_row_is_refused(tmp_path):
+    (tmp_path / "jobs.csv").write_text(CLEAN + "d,4")
+    with pytest.raises(InputError, match=r"line 5, the last.*cut off"):
+        open_table(tmp_path / "jobs.csv", ["minutes"])
+    (tmp_path / "jobs.csv").write_text(CLEAN + "d,4\n")
+    assert open_table(tmp_path / "jobs.csv", ["minutes"]).numbers("minutes").tolist() == [12.5, 3, 1250.25, 4]
