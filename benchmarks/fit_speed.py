@@ -2,7 +2,7 @@
 
 Both sides start from raw arrays; baserate's time includes validation and standard errors. A peer is correct if its
 log-likelihood is within 0.001 (plus 1e-8 a row) of baserate's. Above 1e3 rows only the peer that was fastest on 1e4
-rows is timed. `--full` adds 1e6 rows to the single fits, for which the peers need a quarter of an hour.
+rows is timed. `--full` adds 1e6 rows to the single fits, for which the peers need several more minutes.
 """
 
 import sys
@@ -86,8 +86,8 @@ def fastest_peer(family: str, rows: Rows, names: list[str]) -> tuple[float, str]
     return min(times, default=(np.nan, "none is correct"))
 
 
-def our_seconds(family: str, rows: Rows) -> float:
-    return seconds(lambda: fit(observed(rows), family), budget=0.3)
+def our_seconds(family: str, rows: Rows, budget: float = 0.3) -> float:
+    return seconds(lambda: fit(observed(rows), family), budget=budget)
 
 
 def single() -> None:
@@ -165,7 +165,7 @@ def large() -> None:
     print_header("Censored", "1e6 rows, s", "1e7 rows, s", "Ratio", "Peak GB, with the input", "Target", "")
     for family in DRAWS:
         tenth, rows = (draw(family, "censored", n) for n in (1_000_000, 10_000_000))
-        short, long = our_seconds(family, tenth), our_seconds(family, rows)
+        short, long = our_seconds(family, tenth), our_seconds(family, rows, budget=3)
         tracemalloc.start()
         fit(observed(rows), family)
         peak = (tracemalloc.get_traced_memory()[1] + rows.lower.nbytes + rows.upper.nbytes) / 1e9

@@ -11,7 +11,7 @@ from baserate.priors.sample import Sample
 _MANY_ROWS = 4000
 _MANY_COSTLY_ROWS = 400
 _FURTHEST_CELL = 64.0
-_WIDTH_CELLS = 24
+_WIDTH_CELLS = 64
 
 
 def maximise(form: Form, sample: Sample) -> Summit:
@@ -77,7 +77,8 @@ def _merged(block: Block, cells_per_unit: Floats) -> Block:
     lower, upper = block.values
     width = upper - lower
     shaped = block.with_values(np.array([np.where(lower == -np.inf, upper, upper - width / 2), width * width]))
-    width_cells = (2 * np.log2(width) + _WIDTH_CELLS - 7).clip(0, _WIDTH_CELLS - 2).astype(np.intp) + (lower == -np.inf)
+    octaves = np.log2(width).clip(-5, 3) + 5
+    width_cells = (octaves * block.each(1 + cells_per_unit / 20)).astype(np.intp) + (lower == -np.inf)
     merged = _cell_means(shaped, _cells(shaped, cells_per_unit) * _WIDTH_CELLS + width_cells)
     middle, half = merged.values[0], np.sqrt(merged.values[1]) / 2
     return merged.with_values(np.array([middle - half, np.where(half == np.inf, middle, middle + half)]))
