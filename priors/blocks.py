@@ -118,18 +118,24 @@ class Block:
         """Sorted, with equal rows of a group merged."""
         if not len(self):
             return self
-        # Equal intervals share this key and unequal ones hardly ever do; one sort costs far less than a lexsort.
-        key = self.values[0] if len(self.values) == 1 else self.values[0] + self.values[1] / np.pi
-        order = key.argsort(kind=None if self.weight is None else "stable")
-        if len(self.counts) > 1:
-            order = order[self.codes.astype(np.min_scalar_type(len(self.counts)))[order].argsort(kind="stable")]
-        ordered = self._at(order, self.counts)
+        ordered = self._sorted()
         is_new = np.append(True, (ordered.values[:, 1:] != ordered.values[:, :-1]).any(axis=0))
         is_new[self.starts[self.present]] = True
         if is_new.all():
             return ordered
         merged = ordered.where(is_new)
         return Block(merged.values, np.add.reduceat(ordered.weights, is_new.nonzero()[0]), merged.counts)
+
+    def _sorted(self) -> Block:
+        if self.weight is None and len(self.values) == len(self.counts) == 1:
+            # Sorting the values themselves is several times quicker than finding their order.
+            return self.with_values(np.sort(self.values))
+        # Equal intervals share this key and unequal ones hardly ever do; one sort costs far less than a lexsort.
+        key = self.values[0] if len(self.values) == 1 else self.values[0] + self.values[1] / np.pi
+        order = key.argsort(kind=None if self.weight is None else "stable")
+        if len(self.counts) > 1:
+            order = order[self.codes.astype(np.min_scalar_type(len(self.counts)))[order].argsort(kind="stable")]
+        return self._at(order, self.counts)
 
     def _at(self, rows: Ints, counts: Ints) -> Block:
         return Block(self.values.take(rows, axis=1), None if self.weight is None else self.weight.take(rows), counts)
