@@ -23,8 +23,8 @@ from prefect.settings import PREFECT_HOME, temporary_settings
 
 EMPTY_FLOW = [sys.executable, "-c", "from prefect import flow; flow(lambda: None, name='empty')()"]
 BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
-GROUPS = 2000
-ROUNDS = 3
+GROUPS = 4000
+ROUNDS = 2
 
 
 def wall_seconds(command: list[str], home: Path) -> float:

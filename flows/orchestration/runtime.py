@@ -1,5 +1,6 @@
 """Somewhere for a flow to record its run."""
 
+import os
 import signal
 import sys
 import threading
@@ -47,6 +48,7 @@ def connected_to(server: Server | None) -> Iterator[None]:
     """Points Prefect's client at the server, or leaves it at the user's own, and sends all records before leaving."""
     updates: dict[Any, object] = {}
     if server:
+        _bypass_proxies()
         # A server on this machine that does not answer is gone, and a run that it leaves behind should end soon.
         updates = {PREFECT_API_URL: f"{server.url}/api", PREFECT_API_AUTH_STRING: server.secret}
         updates[PREFECT_CLIENT_MAX_RETRIES] = 2
@@ -71,6 +73,13 @@ def exit_on_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _bypass_proxies() -> None:
+    """A proxy cannot reach our loopback, and must not be sent the secret."""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112 (the lower case prevails)
+    if exempt != "*":
+        os.environ["no_proxy"] = ",".join(filter(None, (exempt, "127.0.0.1")))
 
 
 def _check_connection() -> None:

@@ -9,24 +9,18 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRunResult
 from prefect.task_runners import TaskRunner
 
+from baserate.flows.orchestration.sealed import Sealed
 from baserate.flows.steps.outcome import explained
 from baserate.flows.steps.runner import Result, Runner
 from baserate.priors.errors import BaserateError
 
 # More batches than workers, so that one slow batch does not leave the others idle.
-_BATCHES_PER_WORKER = 4
+_BATCHES_PER_WORKER = 2
 
 
-class _Sealed:
-    """Prefect walks through every list and record among a task's arguments and results, but not through this."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-
-def _perform(call: _Sealed) -> _Sealed:
+def _perform(call: Sealed) -> Sealed:
     try:
-        return _Sealed(call.value())
+        return Sealed(call.open()())
     except Exception as error:
         raise explained(error) from None
 
@@ -44,7 +38,7 @@ class TaskSteps(Runner):
 
     def run(self, label: str, step: Callable[..., Result], *arguments: Any) -> Result:
         self.tell(label)
-        call = _Sealed(partial(step, *arguments))
+        call = Sealed(partial(step, *arguments))
         return self._results([self._task(label)(call, wait_for=self._upstream, return_state=True)])[0]
 
     def spread(self, label: str, step: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
@@ -55,7 +49,7 @@ class TaskSteps(Runner):
         upstream = {TaskRunResult(id=id) for state in self._upstream if (id := state.state_details.task_run_id)}
         futures = [
             self._cluster.submit(
-                self._task(label), {"call": _Sealed(partial(step, *arguments))}, dependencies={"call": set(upstream)}
+                self._task(label), {"call": Sealed(partial(step, *arguments))}, dependencies={"call": set(upstream)}
             )
             for arguments in calls
         ]
@@ -66,12 +60,12 @@ class TaskSteps(Runner):
                 raise BaserateError(f"The Dask cluster lost the step {label!r}: {error!r}. See its logs.") from None
         return self._results([future.state for future in futures])
 
-    def _task(self, label: str) -> Task[[_Sealed], _Sealed]:
+    def _task(self, label: str) -> Task[[Sealed], Sealed]:
         return Task(
             _perform, name=label, task_run_name=f"{self.name}: {label}", cache_policy=NO_CACHE, persist_result=False
         )
 
     def _results(self, states: list[State]) -> list[Any]:
-        results = [state.result().value for state in states]
+        results = [state.result().open() for state in states]
         self._upstream = states
         return results

@@ -60,12 +60,14 @@ def build(runner: Runner, source: Source, parsed: Parsed, manifest: Manifest) ->
     groups = len(parsed.groups.names) if parsed.groups else 1
     batches = building.split(parsed, max(1, min(runner.batches, groups // _LEAST_GROUPS_IN_BATCH)))
     [whole] = runner.spread("fit", building.fit_whole, [(source, parsed)])
-    calls = [(whole, batch) for batch in batches]
-    fitted = (
-        runner.spread("fit groups", building.fit_batch, calls) if parsed.groups else [building.fit_batch(*calls[0])]
-    )
-    tables = runner.spread("predict", building.tabulate, [(whole, batch) for batch in fitted])
+    label = "fit and predict groups" if parsed.groups else "predict"
+    tables = runner.spread(label, _tabulate, [(whole, batch) for batch in batches])
     return building.assemble(whole, tables, _provenance(source, parsed, manifest))
+
+
+def _tabulate(whole: building.Whole, batch: building.Batch) -> dict[str, pa.Table]:
+    """One step, because sending a batch's fits between machines takes a large part of the time of making them."""
+    return building.tabulate(whole, building.fit_batch(whole, batch))
 
 
 def _provenance(source: Source, parsed: Parsed, manifest: Manifest) -> Provenance:

@@ -11,6 +11,7 @@ import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
@@ -82,11 +83,12 @@ def test_a_refresh_records_its_tasks_and_summary_and_leaves_nothing_behind(machi
         f'[good]\naddress = "{good}?api_key={SECRETS["key"]}"\nvalue = "minutes"\ntoken_env = "TOKEN"\n'
         f'[bad]\naddress = "{bad}?api_key={SECRETS["key"]}"\nvalue = "minutes"\ntoken_env = "TOKEN"\n'
     )
-    refresh = machine.start("refresh", "good", "bad")
+    with patch.dict(machine.environment, http_proxy=web.url, no_proxy=""):
+        refresh = machine.start("refresh", "good", "bad")
     server = eventually(refresh.children)[0]
     assert refresh.wait() == 1
     assert is_gone(server)
-    assert web.requests[0][1]["Authorization"] == f"Bearer {SECRETS['TOKEN']}"
+    assert {headers["Authorization"] for _, headers, _ in web.requests} == {f"Bearer {SECRETS['TOKEN']}"}
     output = (machine.folder / "output.log").read_text()
     assert "1 published, 1 failed" in output
     assert "Traceback" not in output
@@ -149,18 +151,20 @@ def check_that_the_api_needs_the_secret(machine, url):
 
 
 def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
-    rows = "".join(f"{1 + (row * 7919 % 1009) ** 1.5},team {row % 32}\n" for row in range(640))
+    rows = "".join(f"{1 + (row * 7919 % 1009) ** 1.5 * (1 + row % 32)},team {row % 32}\n" for row in range(1280))
     Path(folder, "teams.csv").write_text("minutes,team\n" + rows)
     catalog = ("--catalog", folder / "catalog.toml")
     cli("add", "teams", folder / "teams.csv", "--value", "minutes", "--by", "team", "--store", folder / "s", *catalog)
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=2, env={"PREFECT_HOME": str(folder / "worker")}, **options) as cluster:
         done = machine.run("refresh", "teams", "--dask", cluster.scheduler_address, "--json", *catalog)
-        assert cluster.scheduler.n_tasks == 6
+        assert cluster.scheduler.n_tasks == 4
     assert f"Recording this run at http://127.0.0.1:{port}" in done.stderr
     assert json.loads(done.stdout)[0]["version"] == Store(folder / "s").current("teams")
     spread, local = (store.tables("teams") for store in (machine.store, Store(folder / "s")))
     for tables in (spread, local):
         tables["prior"] = tables["prior"].drop_columns("published_at")
     assert spread == local
-    eventually(lambda: machine.query("SELECT count(*) FROM task_run WHERE name = 'teams: predict'") == [(2,)])
+    eventually(
+        lambda: machine.query("SELECT count(*) FROM task_run WHERE name = 'teams: fit and predict groups'") == [(2,)]
+    )
