@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.batch import Batch
+from baserate.priors.engine.batch import Batch
+from baserate.priors.engine.estimation import estimate
 from baserate.priors.errors import InputError
-from baserate.priors.estimation import estimate
 from baserate.priors.families import Family, get_family
 from baserate.priors.groups import Groups
 from baserate.priors.observations import Observations

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from baserate.priors.batch import Batch
-from baserate.priors.estimation import Estimates, estimate
+from baserate.priors.engine.batch import Batch
+from baserate.priors.engine.estimation import Estimates, estimate
 from baserate.priors.families import FAMILIES, Family, get_family
 from baserate.priors.groups import Groups
 from baserate.priors.observations import Observations

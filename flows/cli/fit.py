@@ -13,7 +13,7 @@ from baserate.flows.cli.options import json_option, plot_option, seed_option
 from baserate.flows.cli.output import Row, note, print_rows, readable, say
 from baserate.priors import BaserateError, InputError
 from baserate.priors.bootstrap import MOST_RESAMPLES
-from baserate.priors.estimation import ALL_CENSORED, CONSTANT
+from baserate.priors.engine.estimation import ALL_CENSORED, CONSTANT
 from baserate.priors.families import FAMILIES, get_family
 
 if TYPE_CHECKING:

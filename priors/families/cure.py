@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from baserate.priors import jets
 from baserate.priors.arrays import Floats
+from baserate.priors.engine import jets
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.engine.sample import Sample
 from baserate.priors.families.family import SHARE, Family
 from baserate.priors.families.mixture import log_blend
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.sample import Sample
 
 
 def with_cure(family: Family) -> Family:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from baserate.priors.arrays import Floats
+from baserate.priors.engine.likelihood import Form
 from baserate.priors.errors import InputError
-from baserate.priors.likelihood import Form
 
 
 class Domain(NamedTuple):

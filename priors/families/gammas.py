@@ -6,13 +6,13 @@ import numpy as np
 import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.blocks import Block, Chunk
+from baserate.priors.engine.blocks import Block, Chunk
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Form, Term, Terms
+from baserate.priors.engine.sample import Sample
 from baserate.priors.families import special
 from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.location_scale import AXES, line_jet, symmetric_start
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Form, Term, Terms
-from baserate.priors.sample import Sample
 
 # The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
 _STEP = 2e-4

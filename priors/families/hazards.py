@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Terms
+from baserate.priors.engine.sample import Sample
 from baserate.priors.families.family import POSITIVE, Family
 from baserate.priors.families.special import exp_remainders
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Charted, Form, Terms
-from baserate.priors.sample import Sample
 
 _LIKE_EXPONENTIAL = "it tends to the exponential"
 

@@ -8,12 +8,12 @@ import numpy as np
 import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.blocks import Block
+from baserate.priors.engine.blocks import Block
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.engine.sample import Sample
 from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.special import LOG_ROOT_TWO_PI, softplus
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.sample import Sample
 
 Curve = Callable[[Floats], tuple[Any, Any, Any]]
 """A function of z with its first and second derivative."""

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from baserate.priors import jets
 from baserate.priors.arrays import Bools, Floats
+from baserate.priors.engine import jets
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
+from baserate.priors.engine.optimiser import Summit
+from baserate.priors.engine.sample import Sample
+from baserate.priors.engine.search import search_within
 from baserate.priors.families.family import POSITIVE, REAL, SHARE, Family
 from baserate.priors.families.location_scale import LOGNORMAL, NORMAL, symmetric_start
 from baserate.priors.families.special import softplus
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.optimiser import Summit
-from baserate.priors.sample import Sample
-from baserate.priors.search import search_within
 
 _ONE_HUMP = "one hump takes all the weight"
 

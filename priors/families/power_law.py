@@ -3,13 +3,13 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.blocks import Block
+from baserate.priors.engine.blocks import Block
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.likelihood import At, Axis, Form, Terms
+from baserate.priors.engine.optimiser import Summit
+from baserate.priors.engine.sample import Sample
+from baserate.priors.engine.search import search_within
 from baserate.priors.families.family import POSITIVE, Family
-from baserate.priors.jets import Jet
-from baserate.priors.likelihood import At, Axis, Form, Terms
-from baserate.priors.optimiser import Summit
-from baserate.priors.sample import Sample
-from baserate.priors.search import search_within
 
 # Keeps a search strictly between two kinks, so that its derivatives are those of that stretch.
 _INSIDE = 1e-13

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.blocks import Block, Chunk
+from baserate.priors.engine.blocks import Block, Chunk
 
 if TYPE_CHECKING:
-    from baserate.priors.batch import Batch
+    from baserate.priors.engine.batch import Batch
 
 # An interval narrower than this, in standard deviations, is an exact value: rounding would spoil its width.
 _NARROW = 1e-9

@@ -9,10 +9,10 @@ from functools import cached_property
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
-from baserate.priors.blocks import Block
+from baserate.priors.engine.blocks import Block
+from baserate.priors.engine.sample import Sample, standardise
 from baserate.priors.groups import Groups
 from baserate.priors.observations import Observations
-from baserate.priors.sample import Sample, standardise
 
 _MANY_ROWS = 200
 

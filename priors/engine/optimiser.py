@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baserate.priors import jets
 from baserate.priors.arrays import Bools, Floats, Ints
-from baserate.priors.likelihood import Form, log_likelihood
-from baserate.priors.sample import Sample
+from baserate.priors.engine import jets
+from baserate.priors.engine.likelihood import Form, log_likelihood
+from baserate.priors.engine.sample import Sample
 
 _MOST_STEPS = 120
 # Gains are in log-likelihood per finished item; curvatures and steps are relative to the size of each parameter.

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.batch import Batch
+from baserate.priors.engine.batch import Batch
+from baserate.priors.engine.likelihood import Form
+from baserate.priors.engine.optimiser import Summit
+from baserate.priors.engine.sample import Sample
+from baserate.priors.engine.search import maximise
 from baserate.priors.families.family import Family
-from baserate.priors.likelihood import Form
-from baserate.priors.optimiser import Summit
-from baserate.priors.sample import Sample
-from baserate.priors.search import maximise
 
 Reasons = NDArray[np.object_]
 

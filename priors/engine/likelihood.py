@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from baserate.priors import jets
 from baserate.priors.arrays import Bools, Floats
-from baserate.priors.blocks import Block, Chunk
-from baserate.priors.jets import Jet
-from baserate.priors.sample import Sample
+from baserate.priors.engine import jets
+from baserate.priors.engine.blocks import Block, Chunk
+from baserate.priors.engine.jets import Jet
+from baserate.priors.engine.sample import Sample
 
 if TYPE_CHECKING:
-    from baserate.priors.optimiser import Summit
+    from baserate.priors.engine.optimiser import Summit
 
 
 # Two probabilities that agree to this many parts differ by less than density times width would err.

@@ -3,10 +3,10 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.blocks import Block
-from baserate.priors.likelihood import Form
-from baserate.priors.optimiser import Summit, climb
-from baserate.priors.sample import Sample
+from baserate.priors.engine.blocks import Block
+from baserate.priors.engine.likelihood import Form
+from baserate.priors.engine.optimiser import Summit, climb
+from baserate.priors.engine.sample import Sample
 
 _MANY_ROWS = 4000
 _MANY_COSTLY_ROWS = 400
