@@ -145,5 +145,7 @@ def is_whole(store: Store, name: str, version: str) -> bool:
 
 def _parquet(table: pa.Table) -> bytes:
     buffer = pa.BufferOutputStream()
-    pq.write_table(table, buffer, compression="zstd")
+    # Numbers seldom repeat, so a dictionary of them makes the file larger and slower to write.
+    text = [column.name for column in table.schema if column.type == pa.string()]
+    pq.write_table(table, buffer, compression="zstd", use_dictionary=text)
     return buffer.getvalue().to_pybytes()
