@@ -77,7 +77,7 @@ def exit_on_sigterm() -> Iterator[None]:
 
 def _bypass_proxies() -> None:
     """A proxy cannot reach our loopback, and must not be sent the secret."""
-    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")  # noqa: SIM112 (the lower case prevails)
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     if exempt != "*":
         os.environ["no_proxy"] = ",".join(filter(None, (exempt, "127.0.0.1")))
 
