@@ -17,7 +17,7 @@ from baserate.store import Store
 BASERATE = Path(sys.executable).with_name("baserate")
 PEER_SCRIPT = """
 import sys, pandas, surpyval
-seven = ["Weibull", "Gamma", "LogNormal", "LogLogistic", "Exponential", "Normal", "Rayleigh"]
+seven = ["Weibull", "Gamma", "LogNormal", "LogLogistic", "Exponential", "Normal", "GeneralizedGamma"]
 for name, rows in pandas.read_csv(sys.argv[1]).groupby("kind"):
     print(name, surpyval.fit_best(rows.hours.to_numpy(), c=1 - rows.done.to_numpy(), include=seven).params)
 """

@@ -80,8 +80,8 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
     if report:
         from baserate.flows.report.page import write_report
 
-        write_report(plan.store, report)
-        note(f"The report is in {report}")
+        for line in [*write_report(plan.store, report), f"The report is in {report}"]:
+            note(line)
     sys.exit(0 if all(outcome.ok for outcome in outcomes) else 1)
 
 

@@ -54,7 +54,7 @@ def plan_refresh(
     if catalog and not Path(catalog).exists():
         raise InputError(f"The catalogue {catalog} does not exist. Check --catalog and BASERATE_CATALOG.")
     opened = Store(store)
-    sources = load_sources(Path(catalog) if catalog else opened.catalog_path)
+    sources = load_sources(Path(catalog) if catalog else opened.catalog_path, needed=names or ())
     refresh = partial(refresh_source, offline=offline, mirror=mirror or "", accept=accept, named=bool(names))
     jobs: dict[str, Callable[..., Outcome]] = {}
     for ref in names or sources:

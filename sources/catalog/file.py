@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from baserate.priors.errors import InputError
 from baserate.sources.addresses import is_local
@@ -20,8 +21,11 @@ from baserate.sources.text import decode
 _HEADING = "# Your sources, one table each. After an edit, run `baserate refresh NAME`.\n"
 
 
-def load_sources(catalog_path: Path) -> dict[str, Source]:
-    """The built-ins, then the user's sources. A catalogue that does not exist is empty."""
+def load_sources(catalog_path: Path, needed: Container[str] | None = None) -> dict[str, Source]:
+    """The built-ins, then the user's sources. A catalogue that does not exist is empty.
+
+    A mistake in a `needed` entry, by default any, is raised. One in another entry fails that source when it is fetched.
+    """
     sources = dict(BUILTINS)
     for name, entry in read_entries(catalog_path).items():
         try:
@@ -31,8 +35,15 @@ def load_sources(catalog_path: Path) -> dict[str, Source]:
                 entry["address"] = anchored(entry["address"], Path(catalog_path).absolute().parent)
             sources[name] = source_from_settings(name, entry)
         except InputError as error:
-            raise InputError(f"{catalog_path}, [{name}]: {error}") from None
+            refuse = partial(_refuse, f"{catalog_path}, [{name}]: {error}")
+            if needed is None or name in needed or not isinstance(entry, dict):
+                refuse()
+            sources[name] = Source(name, "", (str(catalog_path),), parse=refuse, collect=refuse)
     return sources
+
+
+def _refuse(message: str, *_: object) -> NoReturn:
+    raise InputError(message) from None
 
 
 def read_entries(catalog_path: Path) -> dict[str, Any]:

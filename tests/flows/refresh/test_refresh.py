@@ -211,3 +211,13 @@ def test_a_prior_without_a_source_is_published_once_and_never_over_a_data_set(re
 def test_bad_options_are_refused_before_anything_starts(cli, store, arguments, message):
     assert message in cli(*arguments, status=2).stderr
     assert store.files.children("") == []
+
+
+def test_a_mistake_in_one_entry_fails_that_source_alone(cli, tmp_path):
+    (tmp_path / "catalog.toml").write_text('[jobs]\naddress = "jobs.csv"\nvaleu = "minutes"\n')
+    options = ("--offline", "--direct", "--store", tmp_path)
+    outcomes = {row["name"]: row for row in cli("refresh", *options, "--json", status=1).rows}
+    assert "Did you mean 'value'" in outcomes.pop("jobs")["detail"]
+    assert [row["status"] for row in outcomes.values()] == ["published"] * 12
+    cli("refresh", "cakes", *options)
+    assert "[jobs]" in cli("refresh", "jobs", *options, status=2).stderr
