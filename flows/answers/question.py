@@ -62,6 +62,11 @@ class Question:
         return self.store.manifest(self.ref).settings if self.store else {}
 
     @property
+    def addresses(self) -> list[str]:
+        """Of the documents that the prior was built from."""
+        return [document["address"] for document in self.store.manifest(self.ref).documents] if self.store else []
+
+    @property
     def unit(self) -> str:
         return self.prior.unit if self.prior else ""
 

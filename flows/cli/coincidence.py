@@ -9,13 +9,12 @@ import click
 
 from baserate.flows.cli.columns import Command
 from baserate.flows.cli.judgments import judgments_command, ratings_command
-from baserate.flows.cli.options import json_option, plot_option, seed_option
+from baserate.flows.cli.options import json_option, plot_option, refuse_overwriting, seed_option
 from baserate.flows.cli.output import note, print_rows, readable, say
 from baserate.flows.cli.study_options import (
     Numbers,
     deliver,
     reading_options,
-    refuse_overwriting,
     table_output_option,
     with_options,
 )

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.options import json_option, plot_option, seed_option, store_option
+from baserate.flows.cli.options import json_option, plot_option, refuse_overwriting, seed_option, store_option
 from baserate.flows.cli.output import note, print_rows, readable, say
 from baserate.flows.cli.study_options import (
     deliver,
     reading_options,
-    refuse_overwriting,
     table_output_option,
     write_rows,
 )

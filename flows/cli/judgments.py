@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.options import json_option
+from baserate.flows.cli.options import json_option, refuse_overwriting
 from baserate.flows.cli.output import note, readable
 from baserate.flows.cli.study_options import (
     Numbers,
     deliver,
     reading_options,
-    refuse_overwriting,
     table_output_option,
     with_options,
 )

@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from baserate.priors.errors import BaserateError
+from baserate.priors.errors import BaserateError, InputError
 
 store_option = click.option(
     "--store",
@@ -43,3 +44,9 @@ def complete_name(ctx: click.Context, parameter: click.Parameter, start: str) ->
     with suppress(BaserateError, OSError):
         return [name for name in Store(ctx.params.get("location")).names() if name.startswith(start)]
     return []
+
+
+def refuse_overwriting(address: str | None, *outputs: Path | None) -> None:
+    for output in outputs:
+        if address and output and os.path.realpath(address) == os.path.realpath(output):
+            raise InputError(f"{output} is the input, which would be lost. Write to another file.")

@@ -16,6 +16,7 @@ from baserate.flows.cli.options import (
     group_option,
     json_option,
     model_option,
+    refuse_overwriting,
     sampling_option,
     store_option,
 )
@@ -89,6 +90,8 @@ def predict_command(
     loaded = [group] if amounts or (group and not by) else None
     question = Question.of(subject, location, loaded, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
+    for source in [address, *question.addresses] if output else ():
+        refuse_overwriting(source, output)
     if amounts:
         _print_typed(question, amounts, group, by_time, output, as_json)
         return

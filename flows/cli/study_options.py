@@ -1,6 +1,5 @@
 """Options that `infer` and `coincidence` share."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from pathlib import Path
@@ -10,7 +9,6 @@ import click
 
 from baserate.flows.cli.columns import Command, spelling_options
 from baserate.flows.cli.output import note, print_rows
-from baserate.priors.errors import InputError
 
 
 class Numbers(click.ParamType):
@@ -60,12 +58,6 @@ def reading_options(command: Command) -> Command:
         click.option("--where", metavar="EXPR", default="", help='The rows to keep, like "year >= 2020".'),
         spelling_options,
     )(run)
-
-
-def refuse_overwriting(address: str | None, *outputs: Path | None) -> None:
-    for output in outputs:
-        if address and output and os.path.realpath(address) == os.path.realpath(output):
-            raise InputError(f"{output} is the input, which would be lost. Write to another file.")
 
 
 def write_rows(rows: Sequence[Mapping[str, Any]], path: Path, without: Sequence[str] = ()) -> None:

@@ -1,4 +1,5 @@
 import math
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -122,6 +123,14 @@ def test_a_file_keeps_its_rows_order_and_text(run, store, tmp_path):
 )
 def test_mistakes_name_the_cause(run, arguments, cause):
     assert cause in run("predict", *arguments, status=2).stderr
+
+
+def test_forecasts_never_replace_the_data(cli, tmp_path):
+    export = Path(shutil.copy(TICKETS, tmp_path))
+    cli("add", "tickets", export, "--start", "Created", "--end", "Resolved", "--store", tmp_path)
+    refused = cli("predict", "tickets", "--open", "--output", export, "--store", tmp_path, status=2)
+    assert "would be lost" in refused.stderr
+    assert export.read_bytes() == TICKETS.read_bytes()
 
 
 def test_list_show_and_evaluate(run):
