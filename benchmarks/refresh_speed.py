@@ -23,7 +23,7 @@ from prefect.settings import PREFECT_HOME, temporary_settings
 
 EMPTY_FLOW = [sys.executable, "-c", "from prefect import flow; flow(lambda: None, name='empty')()"]
 BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
-GROUPS = 4000
+GROUPS = (4_000, 10_000)
 ROUNDS = 2
 
 
@@ -46,10 +46,10 @@ def against_empty_flow(folder: Path, mirror: str) -> None:
         print_row(case, empty, refresh, refresh / empty, f"at most {target}: {verdict(refresh / empty <= target)}")
 
 
-def write_catalog(folder: Path) -> Path:
+def write_catalog(folder: Path, count: int) -> Path:
     random = np.random.default_rng(0)
-    groups = np.repeat(np.arange(GROUPS), 50)
-    hours = random.lognormal(random.normal(size=GROUPS)[groups])
+    groups = np.repeat(np.arange(count), 50)
+    hours = random.lognormal(random.normal(size=count)[groups])
     rows = "".join(f"{hour},team {group}\n" for hour, group in zip(hours, groups, strict=True))
     (folder / "jobs.csv").write_text("hours,team\n" + rows)
     (folder / "few.csv").write_text("hours,team\n" + "".join(rows.splitlines(keepends=True)[: 200 * 50]))
@@ -67,9 +67,10 @@ def cluster_of(workers: int) -> Iterator[str]:
         yield cluster.scheduler_address
 
 
-def on_dask(folder: Path) -> None:
+def on_dask(folder: Path, groups: int) -> None:
     """Times the flow alone: the server is up, and the workers have run a small source and so have their imports."""
-    catalog = write_catalog(folder)
+    folder.mkdir()
+    catalog = write_catalog(folder, groups)
     local = Store(folder / "local" / "store").tables("jobs", ["fits", "predictions", "evaluation"])
     times, equal = [], True
     with prefect_session():
@@ -82,13 +83,14 @@ def on_dask(folder: Path) -> None:
                 times.append(time.perf_counter() - started)
             equal &= Store(parameters["store"]).tables("jobs", local) == local
     gain = times[0] / times[1]
-    print_header("Case", "One worker (s)", "Two workers (s)", "Gain", "Same tables as local", "Target")
     met = verdict(gain >= 1.6 and equal)
-    print_row(f"{GROUPS:,} groups on Dask", *times, gain, "yes" if equal else "no", f"at least 1.6: {met}")
+    print_row(f"{groups:,} groups on Dask", *times, gain, "yes" if equal else "no", f"at least 1.6: {met}")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         against_empty_flow(Path(scratch), sys.argv[1] if len(sys.argv) > 1 else "../shared/upstream")
         with temporary_settings({PREFECT_HOME: Path(scratch, "home")}):
-            on_dask(Path(scratch))
+            print_header("Case", "One worker (s)", "Two workers (s)", "Gain", "Same tables as local", "Target")
+            for count in GROUPS:
+                on_dask(Path(scratch, f"{count}-groups"), count)

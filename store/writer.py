@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -49,7 +50,8 @@ class Writer:
             return
         for digest, content in raw.items():
             self._keep("raw", digest, content)
-        contents = {table: _parquet(rows) for table, rows in tables.items()}
+        with ThreadPoolExecutor() as threads:
+            contents = dict(zip(tables, threads.map(_parquet, tables.values()), strict=True))
         manifest = replace(manifest, tables={table: checksum(content) for table, content in contents.items()})
         files = {f"{table}.parquet": content for table, content in contents.items()}
         self._files.write_folder(f"{self._name}/{manifest.version}", files | {"manifest.json": encode(manifest)})
