@@ -8,7 +8,6 @@ import numpy as np
 
 from baserate.priors.errors import InputError
 from baserate.store import DamagedError, Store
-from baserate.store.tables import PRIOR_TABLES, prior_from_tables
 
 _QUANTILES = (0.1, 0.5, 0.9)
 
@@ -85,8 +84,7 @@ def diff_rows(store: Store, old: str, new: str, group: str) -> list[dict[str, An
 
 
 def _measures(store: Store, ref: str, group: str) -> dict[str, Any]:
-    tables = store.tables(ref, PRIOR_TABLES)
-    prior = prior_from_tables(tables, [group])
+    prior = store.load(ref)
     part, provenance = prior.part(group), prior.provenance
     data = part.observations
     totals = np.ravel(prior.predict([0.0], quantiles=_QUANTILES, sampling="survival", group=group))
@@ -97,7 +95,7 @@ def _measures(store: Store, ref: str, group: str) -> dict[str, Any]:
         "data_as_of": provenance.data_as_of,
         "unit": prior.unit,
         "sampling": prior.sampling,
-        "groups": sum(map(bool, tables["prior"]["group"].to_pylist())),
+        "groups": len(prior.groups),
         "n": data.n if data else 0,
         "n_censored": data.n_censored if data else 0,
         "dropped": sum(provenance.dropped.values()),

@@ -105,8 +105,10 @@ class Part:
 
     def forecast(self, t: ArrayLike, quantiles: ArrayLike, sampling: str, model: str = "best") -> Forecast:
         chosen, times, shares = self.model(model), amounts(t, "t"), amounts(quantiles, "quantile")
+        if chosen is GOTT:
+            return Forecast.of(chosen, times, shares, sampling)
         rise = rise_of(shares)
-        if self.served and self.observations and not self.observations.population and chosen is not GOTT:
+        if self.served and self.observations and not self.observations.population:
             below, above = rise_bounds(self.served, times, rise, sampling)
             rises = np.hstack([np.broadcast_to(rise, below.shape), below, above])
             total, low, high = np.hsplit(chosen.total(times, rises, sampling), 3)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import platformdirs
@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from baserate.priors.errors import BaserateError, InputError, unknown_name
+from baserate.priors.prior import Prior
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
     NAME,
@@ -29,11 +30,9 @@ from baserate.store.format import (
     encode,
     unseal,
 )
+from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
 from baserate.store.writer import Writer
-
-if TYPE_CHECKING:
-    from baserate.priors.prior import Prior
 
 _MARKER = "store.json"
 
@@ -156,11 +155,8 @@ class Store:
             return self.tables(ref, wanted)  # It was replaced and pruned while being read.
         return {table: pq.ParquetFile(pa.BufferReader(content)).read() for table, content in contents.items()}
 
-    def load(self, ref: str, groups: Sequence[str] | None = None) -> Prior:
-        """The stored prior; with `groups`, only those groups of it."""
-        from baserate.store.tables import PRIOR_TABLES, prior_from_tables
-
-        return prior_from_tables(self.tables(ref, PRIOR_TABLES), groups)
+    def load(self, ref: str) -> Prior:
+        return prior_from_tables(self.tables(ref, PRIOR_TABLES))
 
     def log(self, name: str) -> Log:
         return Log(self.files, check_name(name))

@@ -42,6 +42,11 @@ def test_a_pages_examples_run(page, filled_store, tmp_path, monkeypatch):
             assert done.returncode == 0, f"{code}\n{done.stderr}"
 
 
+def test_the_readmes_answer_is_real(cli, filled_store):
+    (shown,) = re.findall(r"^```text\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    assert cli("predict", "movie_grosses", 40, "--store", filled_store).stdout.startswith(shown)
+
+
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
     for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):

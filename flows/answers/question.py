@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
+from baserate.priors.errors import InputError
+from baserate.priors.families import FAMILIES
 from baserate.priors.forecast import is_spec, parse_spec
 from baserate.priors.model import ImproperError, Model
 from baserate.priors.parts import Forecast
@@ -34,22 +36,20 @@ class Question:
 
     @classmethod
     def of(
-        cls,
-        subject: str,
-        location: str | None,
-        groups: Sequence[str] | None,
-        model: str,
-        sampling: str | None,
-        quantiles: Sequence[float],
+        cls, subject: str, location: str | None, model: str, sampling: str | None, quantiles: Sequence[float]
     ) -> Question:
-        """`subject` is a SPEC, NAME or NAME@VERSION. Only the given `groups` are loaded; None means all."""
+        """`subject` is a SPEC, NAME or NAME@VERSION."""
         if is_spec(subject):
             family = subject.partition("(")[0].strip().casefold()
+            if model.casefold() not in ("best", family):
+                raise InputError(f"{subject} is a model already. Leave --model out, or name a stored prior.")
             return cls(subject, None, parse_spec(subject), family, sampling or "uniform", quantiles)
         from baserate.store import Store
 
         store = Store(location)
-        prior = store.load(subject, groups)
+        if subject in FAMILIES and subject not in store.names():
+            parse_spec(f"{subject}()")  # Refused, with the parameters that the family needs.
+        prior = store.load(subject)
         return cls(prior.provenance.name, prior, None, model.casefold(), sampling or prior.sampling, quantiles, store)
 
     @property
@@ -85,7 +85,8 @@ class Question:
             forecast = self.prior.forecast(t, self.quantiles, self.sampling, self.model, group)
         else:
             forecast = Forecast.of(model, t, self.quantiles, self.sampling)
-        by_t = {"share_reaching_t": _share_reaching(model, t), "chance_never": model.chance_never(t)}
+        first_seen = self.prior.part(group).seen[0] if self.prior else 0.0
+        by_t = {"share_reaching_t": _share_reaching(model, first_seen, t), "chance_never": model.chance_never(t)}
         if deadline is not None:
             by_t["by_time"] = np.broadcast_to(deadline, t.shape)
             by_t["chance_by_time"] = model.chance_by(t, np.maximum(deadline, 0), self.sampling)
@@ -100,8 +101,8 @@ class Question:
         return [first | dict(zip(columns, row, strict=True)) | last for row in zip(*columns.values(), strict=True)]
 
 
-def _share_reaching(model: Model, t: Floats) -> Floats:
-    """The share of all totals that are at least t; NaN for a prior that is improper."""
+def _share_reaching(model: Model, first_seen: float, t: Floats) -> Floats:
+    """The share of the totals above `first_seen` that are at least t; NaN for a prior that is improper."""
     with suppress(ImproperError):
-        return 1 - model.chance_by(0, t)
+        return 1 - model.chance_by(first_seen, t)
     return np.full(len(t), np.nan)

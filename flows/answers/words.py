@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import groupby
 from typing import Any
 
 from baserate.flows.answers.question import Question
@@ -23,8 +22,8 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
     """The lines for rows of `predictions`: a paragraph for each t, then what they rest on."""
     group = rows[0]["group"]
     title = f"{question.name} ({group})" if group else question.name
-    for t, same_t in groupby(rows, key=lambda row: row["t"]):
-        answers = list(same_t)
+    for first in range(0, len(rows), len(question.quantiles)):
+        t, answers = rows[first]["t"], rows[first : first + len(question.quantiles)]
         yield f"{title}, {_amount(t, question.unit)} so far"
         lines = [*(_quantile(row, question.unit) for row in answers), *_chances(answers[0], question.unit)]
         # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
@@ -70,11 +69,13 @@ def _basis(question: Question, group: str) -> Iterator[str]:
     if not question.prior:
         return
     source, data = question.prior.provenance, question.prior.part(group).observations
-    rows = "no totals" if data is None else "a whole population" if data.population else f"{data.n:,.0f} rows"
+    rows = "stated parameters" if data is None else "a whole population" if data.population else f"{data.n:,.0f} rows"
     if data and data.n_censored and not data.population:
         rows += f" ({data.n_censored:,.0f} unfinished)"
     dated = f", data as of {source.data_as_of}" if source.data_as_of else ""
     yield f"Model: {question.model}, from {rows}{dated}; origin: {source.origin}; version {source.version}."
+    if question.prior.parts and not group:
+        yield f"These are all {len(question.prior.parts):,} groups together. Choose one with --group."
 
 
 def _number(value: float, digits: int = 4) -> str:

@@ -55,9 +55,10 @@ def list_command(location: str | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _state(row: Row) -> dict[str, str]:
+def _state(row: Row) -> dict[str, str | None]:
     state = f"failing: {row['failure']}" if row["failing"] else f"held: {row['hold_reason']}" if row["held"] else ""
-    return {"last_check": row["checked_at"], "last_failure": row["failed_at"], "state": state}
+    size = {"n": None} if row["is_population"] else {}
+    return size | {"last_check": row["checked_at"], "last_failure": row["failed_at"], "state": state}
 
 
 @click.command("show")
@@ -82,7 +83,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     if plot:
         from baserate.flows.report.plots import plot_prior
 
-        plot_prior(store.load(ref, [group]), plot, group)
+        plot_prior(store.load(ref), plot, group)
         note(f"Wrote {plot}.")
     if as_json:
         print_rows(_nested(tables), as_json)

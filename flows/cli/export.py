@@ -80,7 +80,7 @@ def export_command(
         raise InputError(f"--format {kind} is for one prior. Give one NAME or SPEC.")
     if by and group:
         raise InputError("--group is for one group and --by for all of them. Give only one.")
-    question = Question.of(names[0], location, None if by else [group], model, sampling, [quantile])
+    question = Question.of(names[0], location, model, sampling, [quantile])
     group = question.group_named(group)
     text = _sql(question, group, column, by) if kind == "sql" else _code(question, group, kind)
     if output:

@@ -87,8 +87,7 @@ def predict_command(
     """
     _check_usage((subject, *amounts), own_rows, address, column, by)
     usual = [0.1, 0.5, 0.9] if amounts else [0.5]
-    loaded = [group] if amounts or (group and not by) else None
-    question = Question.of(subject, location, loaded, model, sampling, usual if quantiles is None else quantiles)
+    question = Question.of(subject, location, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
     for source in [address, *question.addresses] if output else ():
         refuse_overwriting(source, output)

@@ -52,7 +52,7 @@ def sample_command(
     from baserate.flows.export.samples import draw
 
     rule = sampling or ("survival" if given is None else None)
-    question = Question.of(subject, location, [group], model, rule, ())
+    question = Question.of(subject, location, model, rule, ())
     t = 0.0 if given is None else parse_amount(given, question.unit)
     if not 0 <= t < float("inf"):
         raise InputError(f"{given!r} cannot be an amount so far. Give 0 or a positive number.")

@@ -25,7 +25,8 @@ from baserate.priors.model import SAMPLING_RULES, ImproperError
 from baserate.priors.parts import Part
 from baserate.store import Store
 from baserate.store.format import now
-from baserate.store.tables import PRIOR_TABLES, prior_from_tables, to_rows
+from baserate.store.loading import PRIOR_TABLES, prior_from_tables
+from baserate.store.tables import to_rows
 
 MOST_GROUPS = 2000
 """The largest groups of a prior get a row and a forecast."""
@@ -64,9 +65,9 @@ def _section(store: Store, ref: str) -> dict[str, Any]:
         scores[row["group"]].append(row)
     sizes = dict(zip(tables["prior"]["group"].to_pylist(), tables["prior"]["n"].to_pylist(), strict=True))
     groups = sorted(filter(None, sizes), key=lambda group: (-(sizes[group] or 0), group not in scores))
-    prior = prior_from_tables(tables, groups[:MOST_GROUPS])
+    prior = prior_from_tables(tables)
     scores[""] = mean_scores(scored)
-    views = [_view(prior, place, group, scores[group]) for place, group in enumerate(["", *prior.groups])]
+    views = [_view(prior, place, group, scores[group]) for place, group in enumerate(["", *groups[:MOST_GROUPS]])]
     typical = next((total for total in views[0]["totals"][1::-1] if total and total < np.inf), 10)
     name = prior.provenance.name
     return {
@@ -74,7 +75,6 @@ def _section(store: Store, ref: str) -> dict[str, Any]:
         "prior": prior,
         "views": views,
         "first_t": f"{float(f'{typical / 2:.1g}'):g}",
-        "group_count": len(groups),
         "boxes": [_box(view["part"]) for view in views],
         "status": store.status(name),
         "history": history_rows(store, name, checks=False)[::-1] if store.history(name) else [],

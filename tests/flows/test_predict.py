@@ -37,6 +37,11 @@ def test_words_name_the_rule_the_origin_and_the_other_rule(run):
         assert phrase in text
 
 
+def test_words_say_when_groups_are_pooled(run):
+    assert "all 3 groups together" in run("predict", "tickets", 3).stdout
+    assert "together" not in run("predict", "tickets", 3, "--group", "Bug").stdout
+
+
 def test_most_marriages_never_end(run):
     assert "Most never end" in run("predict", "marriages", 23).stdout
     (row,) = run("predict", "marriages", 23, "--quantiles", 0.5, "--json").rows
@@ -106,6 +111,8 @@ def test_a_file_keeps_its_rows_order_and_text(run, store, tmp_path):
     ("arguments", "cause"),
     [
         (["movie_groses", 1], "Did you mean 'movie_grosses'"),
+        (["erlang", 5], "erlang(beta=...)"),
+        (["erlang(beta=2)", 5, "--model", "gamma"], "Leave --model out"),
         (["cakes"], "Give one of"),
         (["cakes", -5], "0 or a positive number"),
         (["cakes", "nan"], "0 or a positive number"),
