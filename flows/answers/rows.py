@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,8 @@ from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
 from baserate.sources.source import Document
 from baserate.sources.tables import Spelling, open_rows, open_table
+from baserate.sources.tables.settings import options_in
+from baserate.sources.tables.times import read_time
 from baserate.sources.units import parse_amount, seconds_in
 
 _RANGE = {"p10": 0.1, "p90": 0.9}
@@ -40,8 +42,8 @@ def file_items(question: Question, address: str, column: str, by: str, group: st
     """Without `by` or a `group`, the column that the prior was grouped by applies, where the file has it too."""
     table = open_table(address, [column, by] if by else [column], spelling)
     t = table.durations(column, question.unit)
-    if (t < 0).any():
-        raise InputError(f"{table.cells(column).cite(int(np.argmax(t < 0)))} is negative. Correct or empty it.")
+    if (bad := (t < 0) | np.isinf(t)).any():
+        raise InputError(f"{table.cells(column).cite(int(bad.argmax()))} is negative or infinite. Correct or empty it.")
     if np.isnan(t).all():
         raise InputError(f"{address}: the column {column!r} is empty. Name the one that holds the amounts so far.")
     if not (by or group) and (usual := question.settings.get("by")) and table.has(usual):
@@ -71,7 +73,7 @@ def open_items(question: Question, group: str) -> Items:
 
 def forecast_items(question: Question, items: Items, group: str, by_time: str | None) -> tuple[pa.Table, list[str]]:
     """A row for each item and quantile, in the items' order, and notes for the user."""
-    deadline = None if by_time is None else _deadline(by_time, question.unit, items)
+    deadline = None if by_time is None else _deadline(by_time, question, items)
     each = len(question.quantiles)
     served, notes = _served_groups(question, items, group)
     columns: dict[str, np.ndarray] = {}
@@ -115,15 +117,12 @@ def _served_groups(question: Question, items: Items, group: str) -> tuple[list[t
     return served, [note] * bool(unknown)
 
 
-def _deadline(text: str, unit: str, items: Items) -> Floats:
+def _deadline(text: str, question: Question, items: Items) -> Floats:
     """For each item, the total at which the deadline falls. It is an amount, or a date where items have start times."""
-    if items.started is None or text.count("-") < 2:
-        return np.full(len(items.t), parse_amount(text, unit))
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        raise InputError(f"Cannot read --by-time {text!r}. Write a time like 2026-03-31T17:00.") from None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - items.started) / (seconds_in(unit) or 1)
+    if items.started is None or not re.search(r"\d[-./]\w+[-./]\d|[a-zA-Z],? \d{4}", text):
+        return np.full(len(items.t), parse_amount(text, question.unit))
+    moment = read_time(text, "--by-time", options_in(question.settings)[1])
+    return (moment - items.started) / (seconds_in(question.unit) or 1)
 
 
 def _times(seconds: Floats, zoned: bool) -> pa.Array:

@@ -132,6 +132,16 @@ def test_mistakes_name_the_cause(run, arguments, cause):
     assert cause in run("predict", *arguments, status=2).stderr
 
 
+def test_a_deadline_is_read_in_the_sources_time_zone(cli, tmp_path):
+    cli("add", "t", TICKETS, "--start", "Created", "--end", "Resolved", "--timezone", "Asia/Tokyo", "--store", tmp_path)
+    local, in_utc = (
+        [row["by_time"] for row in cli("predict", "t", "--open", "--by-time", when, "--store", tmp_path, "--json").rows]
+        for when in ("15 Jul 2026 09:00", "2026-07-15T00:00Z")
+    )
+    assert local == in_utc
+    assert min(local) > 14
+
+
 def test_forecasts_never_replace_the_data(cli, tmp_path):
     export = Path(shutil.copy(TICKETS, tmp_path))
     cli("add", "tickets", export, "--start", "Created", "--end", "Resolved", "--store", tmp_path)
