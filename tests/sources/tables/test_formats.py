@@ -205,7 +205,7 @@ def test_an_unlabelled_sum_is_left_out(lower):
         (b"\xd0\xcf\x11\xe0 and nothing more", "as a workbook"),
         (b"%PDF-1.7", "not read"),
     ],
-    ids=lambda value: repr(value)[:30],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else repr(value)[:30],
 )
 def test_bad_files_name_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
