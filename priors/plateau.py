@@ -11,12 +11,13 @@ from baserate.priors.observations import Observations
 PLATEAU_FAMILIES = ("weibull_cure", "lognormal_cure", "loglogistic_cure", "gamma_cure")
 
 _LEAST_WATCHED = 10
-_MOST_LATE_SHARE = 0.02
+_MOST_OF_ENDINGS = 0.02
+_MOST_OF_OPEN = 0.05
 _LEAST_AIC_GAIN = 10
 
 
 def levels_off(data: Observations) -> bool:
-    """Whether next to nothing ends in the second half of the time for which at least ten rows were watched.
+    """Whether next to nothing ends in the last third of the time for which at least ten rows were watched.
 
     Many open rows alone prove nothing: in a young log they have not had the time to finish.
     """
@@ -25,8 +26,8 @@ def levels_off(data: Observations) -> bool:
         return False
     longest = np.argsort(-running.lower)
     horizon = running.lower[longest][np.searchsorted(np.cumsum(running.weight[longest]), _LEAST_WATCHED - 1e-9)]
-    halfway, last = estimate(data).survival([horizon / 2, np.inf])
-    return bool(last > 0.005 and halfway - last <= _MOST_LATE_SHARE * (1 - last))
+    late, last = estimate(data).survival([horizon * 2 / 3, np.inf])
+    return bool(last > 0.005 and late - last <= min(_MOST_OF_ENDINGS * (1 - last), _MOST_OF_OPEN * late))
 
 
 def cure_wins(fits: Sequence[Fit]) -> bool:

@@ -93,6 +93,8 @@ def forecast_items(question: Question, items: Items, group: str, by_time: str | 
     }
     arrays["extrapolated"] = arrays["extrapolated"].cast(pa.bool_())
     arrays |= {key: pa.repeat(getattr(question, key), len(items.t) * each) for key in ("model", "sampling", "unit")}
+    if "name" not in map(str.casefold, items.columns.column_names):
+        arrays["name"] = pa.repeat(question.name, len(items.t) * each)
     if items.started is not None:
         for finish, total in (("finish_at", "total"), *((f"finish_{label}", f"total_{label}") for label in _RANGE)):
             arrays[finish] = _times(

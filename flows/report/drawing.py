@@ -13,7 +13,7 @@ from baserate.priors.errors import InputError
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
-INK, GREY, PALE = "#222222", "#777777", "#c9d6df"
+INK, GREY = "#222222", "#777777"
 FORMATS = ("png", "svg", "pdf")
 
 

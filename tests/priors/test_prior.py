@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from baserate.priors import InputError, Observations, build_prior
+from baserate.sources.baseline import load_baseline
 
 QUANTILES = [0.1, 0.5, 0.9]
 
@@ -114,6 +115,12 @@ def test_a_real_plateau_is_served():
     prior = build_prior(log_of_open_items(totals, random, 100))
     assert prior.model().chance_never(0) == pytest.approx(0.3, abs=0.03)
     assert prior.predict(40).item() == np.inf
+
+
+def test_the_plateau_of_marriages_is_found_undeclared():
+    assert build_prior(load_baseline("marriages").observations).model().chance_never(0) == pytest.approx(
+        0.557, abs=0.02
+    )
 
 
 @pytest.mark.parametrize(("sigma", "span"), [(0.5, 1), (1, 0.5), (2, 3), (3, 1000)])
