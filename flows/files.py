@@ -2,9 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -59,3 +60,14 @@ def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
 def _as_text(text: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
     is_formula = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
     return pc.if_else(is_formula, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+
+
+def table_of(rows: Sequence[Mapping[str, Any]]) -> pa.Table:
+    """NaN becomes null, and a column of dictionaries a map from names to numbers."""
+    mapping = pa.map_(pa.string(), pa.float64())
+    return pa.table(
+        {
+            name: pa.array([row[name] for row in rows], mapping if isinstance(first, dict) else None, from_pandas=True)
+            for name, first in (rows[0].items() if rows else ())
+        }
+    )

@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baserate.flows.cli.columns import Command
 from baserate.flows.cli.judgments import judgments_command, ratings_command
-from baserate.flows.cli.options import json_option, plot_option, refuse_overwriting, seed_option
-from baserate.flows.cli.output import note, print_rows, readable, say
-from baserate.flows.cli.study_options import (
-    Numbers,
-    deliver,
-    reading_options,
+from baserate.flows.cli.options import (
+    Command,
+    json_option,
+    plot_option,
+    refuse_overwriting,
+    seed_option,
     table_output_option,
     with_options,
 )
+from baserate.flows.cli.output import deliver, note, print_rows, readable, say
+from baserate.flows.cli.study_options import Numbers, reading_options
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:

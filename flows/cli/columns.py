@@ -1,12 +1,12 @@
 """The options that say how to read a table, for every command that reads one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import wraps
 from typing import Any
 
 import click
 
-Command = Callable[..., Any]
+from baserate.flows.cli.options import Command, with_options
 
 
 def _choice(*choices: str) -> click.Choice[str]:
@@ -40,9 +40,8 @@ _SPELLING: dict[str, dict[str, Any]] = {
 
 
 def _declare(command: Command, options: Mapping[str, Mapping[str, Any]]) -> Command:
-    for name, attributes in reversed(list(options.items())):
-        command = click.option(f"--{name.replace('_', '-')}", name, **attributes)(command)
-    return command
+    declared = (click.option(f"--{name.replace('_', '-')}", name, **attributes) for name, attributes in options.items())
+    return with_options(*declared)(command)
 
 
 def _gathered(command: Command, options: Mapping[str, Mapping[str, Any]], kind: str) -> Command:

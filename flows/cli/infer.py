@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.options import json_option, plot_option, refuse_overwriting, seed_option, store_option
-from baserate.flows.cli.output import note, print_rows, readable, say
-from baserate.flows.cli.study_options import (
-    deliver,
-    reading_options,
+from baserate.flows.cli.options import (
+    json_option,
+    plot_option,
+    refuse_overwriting,
+    seed_option,
+    store_option,
     table_output_option,
-    write_rows,
 )
+from baserate.flows.cli.output import deliver, note, print_rows, readable, say, write_rows
+from baserate.flows.cli.study_options import reading_options
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:

@@ -6,15 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.options import json_option, refuse_overwriting
-from baserate.flows.cli.output import note, readable
-from baserate.flows.cli.study_options import (
-    Numbers,
-    deliver,
-    reading_options,
-    table_output_option,
-    with_options,
-)
+from baserate.flows.cli.options import json_option, refuse_overwriting, table_output_option, with_options
+from baserate.flows.cli.output import deliver, note, readable
+from baserate.flows.cli.study_options import Numbers, reading_options
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:

@@ -1,12 +1,16 @@
 """Options that several commands share."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from baserate.priors.errors import BaserateError, InputError
+
+Command = Callable[..., Any]
 
 store_option = click.option(
     "--store",
@@ -50,3 +54,17 @@ def refuse_overwriting(address: str | None, *outputs: Path | None) -> None:
     for output in outputs:
         if address and output and os.path.realpath(address) == os.path.realpath(output):
             raise InputError(f"{output} is the input, which would be lost. Write to another file.")
+
+
+def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def declare(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return declare
+
+
+def table_output_option(name: str, what: str) -> Callable[[Command], Command]:
+    path = click.Path(dir_okay=False, path_type=Path)
+    return click.option(name, type=path, help=f"Write {what} to a .parquet or .csv file.")

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date
+from pathlib import Path
 from typing import Any
 
 import click
@@ -69,3 +70,19 @@ def _jsonable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_jsonable(item) for item in value]
     return value.isoformat() if isinstance(value, date) else value
+
+
+def write_rows(rows: Sequence[Row], path: Path, without: Sequence[str] = ()) -> None:
+    from baserate.flows.files import table_of, write_table
+
+    write_table(table_of([{key: row[key] for key in row if key not in without} for row in rows]), path)
+    note(f"Wrote {path}")
+
+
+def deliver(rows: Sequence[Row], as_json: bool, output: Path | None) -> None:
+    """To the file if one was named, else to the screen. Columns of lists are for JSON only."""
+    lists = [name for name, value in rows[0].items() if isinstance(value, list)]
+    if output:
+        write_rows(rows, output, lists)
+    if as_json or not output:
+        print_rows(rows, as_json, [name for name in rows[0] if name not in lists])

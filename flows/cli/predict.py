@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 import numpy as np
@@ -19,12 +19,15 @@ from baserate.flows.cli.options import (
     refuse_overwriting,
     sampling_option,
     store_option,
+    table_output_option,
 )
-from baserate.flows.cli.output import note, print_rows, say
+from baserate.flows.cli.output import deliver, note, print_rows, say
 from baserate.priors.errors import InputError
 from baserate.sources.units import parse_amount
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from baserate.sources.tables import Spelling
 
 _MOST_OWN_COLUMNS = 3
@@ -52,7 +55,7 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.option("--input", "address", metavar="FILE", help="Forecast each row of this table.")
 @click.option("--column", metavar="COL", help="The column of --input that holds the amount so far.")
 @click.option("--by", default="", metavar="COL", help="The column of --input that holds the group.")
-@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), help="Write a .csv or .parquet file.")
+@table_output_option("--output", "the forecasts")
 @spelling_options
 @store_option
 @json_option
@@ -104,7 +107,7 @@ def predict_command(
     for line in notes:
         note(line)
     own = table.column_names[: min(items.columns.num_columns, _MOST_OWN_COLUMNS)]
-    _deliver(table, output, as_json, [*own, *_SHOWN])
+    _deliver_table(table, output, as_json, [*own, *_SHOWN])
 
 
 def _check_usage(arguments: tuple[str, ...], own_rows: bool, address: str | None, column: str | None, by: str) -> None:
@@ -129,18 +132,14 @@ def _print_typed(
 
     deadline = None if by_time is None else np.array([read(by_time)])
     rows = question.rows(np.array([read(text) for text in amounts]), group, deadline)
-    if output:
-        import pyarrow as pa
-
-        _deliver(pa.Table.from_pylist(rows), output, as_json, [])
-    elif as_json:
-        print_rows(rows, as_json)
+    if output or as_json:
+        deliver(rows, as_json, output)
     else:
         for line in describe(question, rows):
             say(line)
 
 
-def _deliver(table: Any, output: Path | None, as_json: bool, shown: list[str]) -> None:
+def _deliver_table(table: pa.Table, output: Path | None, as_json: bool, shown: list[str]) -> None:
     if output:
         from baserate.flows.files import write_table
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from baserate.flows.cli.options import catalog_option, complete_name, json_option, store_option
+from baserate.flows.cli.options import catalog_option, complete_name, json_option, store_option, with_options
 from baserate.flows.cli.output import note, print_rows, say
 from baserate.flows.cli.progress import Progress
 from baserate.priors.errors import InputError
@@ -21,7 +21,7 @@ def _in_a_folder(ctx: click.Context, parameter: click.Parameter, path: Path | No
     return path
 
 
-_SHARED_OPTIONS = (
+_shared_options = with_options(
     click.argument("names", nargs=-1, shell_complete=complete_name),
     store_option,
     catalog_option,
@@ -35,12 +35,6 @@ _SHARED_OPTIONS = (
         help="Afterwards write the HTML report here.",
     ),
 )
-
-
-def _shared_options(command: Any) -> Any:
-    for option in reversed(_SHARED_OPTIONS):
-        command = option(command)
-    return command
 
 
 @click.command()

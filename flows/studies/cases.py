@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from baserate.priors.arrays import Ints
 from baserate.priors.coincidences.checks import RowError
@@ -73,14 +72,3 @@ def located(table: Table, rows: Ints | None = None) -> Iterator[None]:
 def rows_of(columns: Mapping[str, Any]) -> list[Row]:
     values = (np.asarray(column).tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
-
-
-def table_of(rows: Sequence[Row]) -> pa.Table:
-    """NaN becomes null, and a column of dictionaries a map from names to numbers."""
-    mapping = pa.map_(pa.string(), pa.float64())
-    return pa.table(
-        {
-            name: pa.array([row[name] for row in rows], mapping if isinstance(first, dict) else None, from_pandas=True)
-            for name, first in (rows[0].items() if rows else ())
-        }
-    )

@@ -78,7 +78,7 @@ def test_sql_gives_each_row_its_own_groups_forecast(run, store):
     for group in [*GROUPS, "new"]:
         query = f"SELECT {expression} FROM (SELECT ? AS kind, 2 AS age)"
         ours = store.load("odd").predict(2, 0.9, group=group if group in GROUPS else "").item()
-        assert duckdb.execute(query, [group]).fetchone()[0] == pytest.approx(ours, rel=0.003)
+        assert duckdb.connect().execute(query, [group]).fetchone()[0] == pytest.approx(ours, rel=0.003)
 
 
 def test_group_name_stays_in_its_comment(run, store):
