@@ -66,10 +66,11 @@ def _rankings(data: Observations, groups: Groups | None, families: Iterable[str 
     names = [families] if isinstance(families, str) else families
     batch = Batch.of(data, groups).tally
     by_family = [_fits(data, groups, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
-    return [sorted(fits, key=_badness) for fits in zip(*by_family, strict=True)]
+    return [sorted(fits, key=badness) for fits in zip(*by_family, strict=True)]
 
 
-def _badness(fitted: Fit) -> float:
+def badness(fitted: Fit) -> float:
+    """The key that ranks fits of the same rows."""
     if fitted.failure:
         return math.inf
     return -fitted.log_likelihood if math.isnan(fitted.aic) else fitted.aic

@@ -13,7 +13,7 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.blend import Blend, average, blend
 from baserate.priors.empirical import Empirical, estimate
 from baserate.priors.errors import InputError, unknown_name
-from baserate.priors.fitting import Fit, rank_groups
+from baserate.priors.fitting import Fit, badness, rank_groups
 from baserate.priors.forecast import GOTT, family_model
 from baserate.priors.groups import Groups
 from baserate.priors.model import Model, rise_of
@@ -152,9 +152,7 @@ class Fitter:
         for i, cured in zip(level, _rank_each([samples[i] for i in level], PLATEAU_FAMILIES), strict=True):
             fits = {fit.family: fit for fit in (*rankings[i], *cured)}.values()
             if self.plateau or cure_wins(list(fits)):
-                rankings[i] = tuple(
-                    sorted(fits, key=lambda fit: (bool(fit.failure), len(fit.parameters) - fit.log_likelihood))
-                )
+                rankings[i] = tuple(sorted(fits, key=badness))
         return rankings
 
 

@@ -8,12 +8,13 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
-from baserate.priors import Observations
+from baserate.priors import InputError, Observations
 from baserate.priors.groups import Groups
 from baserate.priors.observations import concatenate
 from baserate.sources.html_tables import is_html, read_tables
@@ -96,7 +97,7 @@ def _tables(document: Document) -> Iterator[Iterator[list[str]]]:
     """Each way of reading the document as rows."""
     content = gunzip(document.content, document.address)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        yield from _sheets(content)
+        yield from _sheets(Document(document.address, content))
     elif is_html(content):
         yield from map(iter, read_tables(content))
     else:
@@ -105,16 +106,12 @@ def _tables(document: Document) -> Iterator[Iterator[list[str]]]:
         yield map(str.split, text.splitlines())
 
 
-def _sheets(content: bytes) -> Iterator[Iterator[list[str]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+def _sheets(workbook: Document) -> Iterator[Iterator[list[str]]]:
+    from baserate.sources.tables.workbooks import read_sheets
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-            yield ([str(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
-    except CalamineError:
-        return
+    with suppress(InputError):
+        for rows in read_sheets(workbook).values():
+            yield ([str(cell) for cell in row] for row in rows)
 
 
 def _layout(head: Rows) -> _Layout | None:

@@ -17,6 +17,7 @@ from baserate.priors.model import ImproperError, Model
 from baserate.priors.parts import Forecast
 from baserate.priors.prior import Prior, find_group
 from baserate.priors.provenance import Provenance
+from baserate.sources.units import parse_amount
 
 if TYPE_CHECKING:
     from baserate.store import Store
@@ -72,6 +73,12 @@ class Question:
 
     def group_named(self, group: str) -> str:
         return group and find_group(group, self.prior.parts if self.prior else ())
+
+    def amount(self, text: str) -> float:
+        """A typed amount so far or deadline, in the prior's unit."""
+        if not 0 <= (amount := parse_amount(text, self.unit)) < np.inf:
+            raise InputError(f"{text!r} cannot be an amount so far or a deadline. Give 0 or a positive number.")
+        return amount
 
     def distribution(self, group: str) -> Model:
         model = self.prior.model(self.model, group) if self.prior else self.stated

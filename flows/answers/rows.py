@@ -62,10 +62,10 @@ def open_items(question: Question, group: str) -> Items:
     rows = open_rows(source_from_settings(question.name, question.settings), documents)
     kept = np.flatnonzero(rows.labels == group) if group else np.arange(len(rows.t))
     return Items(
-        pa.Table.from_pandas(rows.frame, preserve_index=False).take(kept),
+        rows.data.take(kept),
         rows.t[kept],
         Groups.from_labels(rows.labels[kept], len(kept)) if rows.labels is not None and len(kept) else None,
-        None if rows.started is None else rows.started[kept].astype("datetime64[us]").astype(np.int64) / 1e6,
+        None if rows.started is None else rows.started[kept],
         rows.zoned,
         [f"{len(kept):,} rows were open{f' at {rows.as_of}' if rows.as_of else ''}."],
     )

@@ -23,7 +23,6 @@ from baserate.flows.cli.options import (
 )
 from baserate.flows.cli.output import deliver, note, print_rows, say
 from baserate.priors.errors import InputError
-from baserate.sources.units import parse_amount
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -125,13 +124,8 @@ def _check_usage(arguments: tuple[str, ...], own_rows: bool, address: str | None
 def _print_typed(
     question: Question, amounts: tuple[str, ...], group: str, by_time: str | None, output: Path | None, as_json: bool
 ) -> None:
-    def read(text: str) -> float:
-        if not 0 <= (amount := parse_amount(text, question.unit)) < np.inf:
-            raise InputError(f"{text!r} cannot be an amount so far or a deadline. Give 0 or a positive number.")
-        return amount
-
-    deadline = None if by_time is None else np.array([read(by_time)])
-    rows = question.rows(np.array([read(text) for text in amounts]), group, deadline)
+    deadline = None if by_time is None else np.array([question.amount(by_time)])
+    rows = question.rows(np.array([question.amount(text) for text in amounts]), group, deadline)
     if output or as_json:
         deliver(rows, as_json, output)
     else:

@@ -14,8 +14,6 @@ from baserate.flows.cli.options import (
     store_option,
 )
 from baserate.flows.cli.output import note, print_rows
-from baserate.priors.errors import InputError
-from baserate.sources.units import parse_amount
 
 
 @click.command("sample")
@@ -53,9 +51,7 @@ def sample_command(
 
     rule = sampling or ("survival" if given is None else None)
     question = Question.of(subject, location, model, rule, ())
-    t = 0.0 if given is None else parse_amount(given, question.unit)
-    if not 0 <= t < float("inf"):
-        raise InputError(f"{given!r} cannot be an amount so far. Give 0 or a positive number.")
+    t = 0.0 if given is None else question.amount(given)
     totals = draw(question.distribution(question.group_named(group)), count, t, question.sampling, seed)
     about = f"{count:,} totals{question.unit and ' in '}{question.unit}"
     about += f", given {t:g} so far, under the {question.sampling} rule" if given or sampling else ""

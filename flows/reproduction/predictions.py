@@ -143,7 +143,7 @@ def _everyday_claims(priors: Mapping[str, Prior]) -> Iterator[Claim]:
         if question.data_points and (data := priors[name].part().observations):
             yield _TABLE_1.from_new_data(f"{name}: data points", str(question.data_points), data.n)
     yield _RESULTS.from_new_data("pharaohs: Erlang beta", "9.34", fits["pharaohs"]["erlang"].parameters["beta"])
-    lasting = 1 - priors["marriages"].model().chance_by(0, 1e6)[0]
+    lasting = priors["marriages"].model().chance_never(0)[0]
     yield _RESULTS.from_new_data('marriages: share that never end, beside those who said "forever"', "0.52", lasting)
     yield from _RESULTS.needing_people(
         {f"{name}: responses analysed": str(question.responses) for name, question in QUESTIONS.items()}

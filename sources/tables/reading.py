@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -28,9 +27,6 @@ from baserate.sources.tables.table import Table
 from baserate.sources.tables.unpacking import unpack
 from baserate.sources.units import seconds_in
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 BINNED_ABOVE = 2_000_000
 
 _AS_WRITTEN = Spelling()
@@ -40,14 +36,14 @@ _AS_WRITTEN = Spelling()
 class OpenRows:
     """The rows of a table that are still running."""
 
-    frame: pd.DataFrame
+    data: pa.Table
     """All their columns, as the file has them."""
     t: Floats
     """The amount so far, in the source's unit."""
     labels: np.ndarray | None
     """Their groups, where the source has groups."""
-    started: np.ndarray | None
-    """As datetime64, where the source has start times: UTC if `zoned`, else as the file's own clock showed them."""
+    started: Floats | None
+    """Seconds since 1970, where the source has start times: UTC if `zoned`, else on the file's own clock."""
     zoned: bool
     as_of: str
 
@@ -92,10 +88,10 @@ def open_rows(source: Source, documents: Sequence[Document]) -> OpenRows:
             rows.codes, minlength=len(rows.labels)
         )
         if rows.started is not None and reading.reader.has_dates:
-            started.append(np.round(rows.started[running] * 1e6).astype("datetime64[us]"))
+            started.append(rows.started[running])
     groups, _ = group_labels(list(reading.labels), np.concatenate(codes), counts)
     return OpenRows(
-        replace(rows.table, data=pa.concat_tables(parts, promote_options="permissive")).frame,
+        pa.concat_tables(parts, promote_options="permissive"),
         np.concatenate(t),
         np.array(groups.names, dtype=object)[groups.codes] if columns.by else None,
         np.concatenate(started) if started else None,

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -20,9 +19,6 @@ from baserate.sources.tables.amounts import read_amounts, unit_in_name
 from baserate.sources.tables.cells import Cells, fold, group_labels, to_numpy
 from baserate.sources.tables.filtering import select
 from baserate.sources.tables.times import read_times
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 TOO_MANY_CELLS = "has more cells than the header; put quotes around text that holds the separator"
 
@@ -71,11 +67,6 @@ class Table:
     @property
     def names(self) -> list[str]:
         return list(self.data.column_names)
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        """All columns, as the file has them."""
-        return self.data.to_pandas(integer_object_nulls=True)
 
     def has(self, column: str) -> bool:
         return bool(matching_names(self.names, column))

@@ -231,7 +231,7 @@ def test_open_table_gives_a_value_for_each_row(tmp_path):
     path = tmp_path / "jobs.csv"
     path.write_text("Jobs\nid,so far,since,team\n007,90m,1970-01-02,x\n\n008,,,\n009,soon,,y\n")
     table = open_table(path, ["So Far"])
-    assert table.frame["id"].tolist() == ["007", "008", "009"]
+    assert table.data["id"].to_pylist() == ["007", "008", "009"]
     assert (table.times("since")[0], table.groups("team").names) == (86400, ("(blank)", "x", "y"))
     readable = table.where("id != '009'").durations("so far", "hours")
     assert readable == pytest.approx([1.5, float("nan")], nan_ok=True)

@@ -48,7 +48,7 @@ def test_open_rows(jobs, monkeypatch, is_long):
     source = source_from_settings("jobs", {"address": "jobs.parquet", **OPTIONS})
     found = open_rows(source, [Document("jobs.parquet", jobs.assign(id=jobs.index).to_parquet())])
     expected = jobs[jobs["end"].isna() & (jobs["team"] != "c")]
-    assert found.frame["id"].tolist() == expected.index.tolist()
+    assert found.data["id"].to_pylist() == expected.index.tolist()
     assert found.labels.tolist() == expected["team"].tolist()
-    assert (found.started == expected["start"].to_numpy()).all()
+    assert (np.round(found.started * 1e6).astype("datetime64[us]") == expected["start"].to_numpy()).all()
     assert found.t == pytest.approx((jobs["start"].max() - expected["start"]) / pd.Timedelta(hours=1))
