@@ -9,7 +9,7 @@ import numpy as np
 from measure import print_header, print_row, seconds, verdict
 from scipy.special import betaln, gammaln, logsumexp
 
-from baserate.flows.reproduction.stimuli import SQUARE, mixture_points
+from baserate.flows.papers.reproduction.stimuli import SQUARE, mixture_points
 from baserate.priors.coincidences import score_date_groups, score_space
 
 WANTED_ERROR = 0.05

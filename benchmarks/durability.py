@@ -15,10 +15,11 @@ import duckdb
 import numpy as np
 from measure import print_header, print_row, verdict
 
-from baserate.flows.steps import Outcome, refresh_source
+from baserate.flows.steps import RefreshResult, refresh_source
 from baserate.flows.steps.runner import Runner
 from baserate.priors import Observations
-from baserate.sources.source import Document, Parsed, Source
+from baserate.priors.data.items import Items
+from baserate.sources.source import Document, Source
 from baserate.store import Store
 from baserate.store.upkeep import verify
 
@@ -27,11 +28,11 @@ PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(["baserate.flows.steps", "duckdb", "pandas"])
 
 
-def parse(documents: list[Document]) -> Parsed:
-    return Parsed(Observations.from_values(np.frombuffer(documents[0].content)))
+def parse(documents: list[Document]) -> Items:
+    return Items(Observations.from_values(np.frombuffer(documents[0].content)))
 
 
-def refresh(folder: str, seed: int, runner: Runner | None = None) -> Outcome:
+def refresh(folder: str, seed: int, runner: Runner | None = None) -> RefreshResult:
     """Each seed gives other data of another size: files of equal size would hide a mixed read."""
     content = np.random.default_rng(seed).lognormal(size=40 + seed * 37 % 200).tobytes()
     source = Source(NAME, "hours", ("jobs.bin",), parse, lambda get, addresses: [Document("jobs.bin", content)])
@@ -95,7 +96,7 @@ def kills(folder: str, count: int) -> tuple[str, int]:
     return f"{count} kills, {cut_short} before the pointer moved", wrong + faults(folder, acknowledged)
 
 
-def refresh_with_room(folder: str, seed: int, size: int) -> Outcome:
+def refresh_with_room(folder: str, seed: int, size: int) -> RefreshResult:
     """The kernel refuses to let any file grow past `size`, in mid-write as on a full disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))

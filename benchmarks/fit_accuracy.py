@@ -12,7 +12,7 @@ from fit_peers import PEERS, Rows, Unsupported
 from fit_problems import Problem, problem, score, supremum_at_limits
 from measure import print_header, print_row, verdict
 
-from baserate.priors.fitting import fit
+from baserate.priors.models.fits import fit
 
 TOLERANCE = 1e-3
 

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from baserate.priors import InputError, Observations
 from baserate.priors.families import get_family
-from baserate.priors.fitting import fit
+from baserate.priors.models.fits import fit
 
 DRAWS = {
     "weibull": lambda random, shape, n: random.weibull(shape, n),

@@ -21,7 +21,7 @@ from measure import print_header, print_row, seconds, verdict
 
 from baserate.priors import Observations
 from baserate.priors.bootstrap import bootstrap_fit
-from baserate.priors.fitting import fit, fit_groups, rank_fits
+from baserate.priors.models.fits import fit, fit_groups, rank_fits
 from baserate.priors.tails import fit_tail
 
 DRAWS = {

@@ -11,11 +11,11 @@ import pandas as pd
 from measure import print_header, print_row, verdict
 
 from baserate.priors import Observations
-from baserate.priors.curve import Curve
-from baserate.priors.empirical import estimate
-from baserate.priors.forecast import family_model
-from baserate.priors.model import rise_of
-from baserate.priors.parts import Fitter
+from baserate.priors.models.curve import Curve
+from baserate.priors.models.empirical import estimate
+from baserate.priors.models.group_prior import Fitter
+from baserate.priors.models.model import rise_of
+from baserate.priors.models.parametric import family_model
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.fetching import fetch
 

@@ -8,19 +8,20 @@ import numpy as np
 from measure import print_header, print_row, verdict
 
 from baserate.flows.steps import refresh_source
-from baserate.priors.drift import Edition, compare
-from baserate.priors.groups import Groups
+from baserate.priors.checks.drift import Edition, compare
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.items import Items
 from baserate.sources.baseline import load_baseline
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.fetching import fetch
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.source import Document, Source
 from baserate.store import Store
 
 RESAMPLES = 200
 ERROR_PAGE = b"<html><body><h1>Service unavailable</h1><p>Please try again in 5 minutes.</p></body></html>"
 
 
-def edition(parsed: Parsed) -> Edition:
+def edition(parsed: Items) -> Edition:
     return Edition(parsed.observations, parsed.groups, parsed.unreadable)
 
 

@@ -16,9 +16,10 @@ import pyarrow.parquet as pq
 from measure import print_header, print_row, verdict
 
 from baserate.priors import Observations
-from baserate.priors.prior import build_prior
-from baserate.sources.tables.reading import BINNED_ABOVE
+from baserate.priors.building import build_prior
+from baserate.sources.readers.tables import BINNED_ABOVE
 from baserate.store import Store
+from baserate.store.upkeep import remove
 
 BATCH = 1_000_000
 HOUR = 3_600_000
@@ -90,7 +91,7 @@ def main(rows: int) -> None:
             write(path, kind, rows)
             seconds, peak = add(path, kind, store)
             print_row(kind, f"{rows:,}", path.stat().st_size / 1e9, seconds, peak, "under 2", verdict(peak < 2))
-            Store(store).remove(kind)
+            remove(Store(store), kind)
 
         # Just past the size at which binning starts, the rows can still be fitted as they are.
         write(path, "values", BINNED_ABOVE + BATCH)

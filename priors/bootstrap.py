@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.engine.batch import Batch
-from baserate.priors.engine.estimation import estimate
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
 from baserate.priors.families import Family, get_family
-from baserate.priors.groups import Groups
-from baserate.priors.observations import Observations
+from baserate.priors.fitting.batch import Batch
+from baserate.priors.fitting.estimation import estimate
 
 MOST_RESAMPLES = 100_000
 _ROWS_AT_ONCE = 200_000

@@ -13,8 +13,8 @@ from scipy.special import gammaincinv
 
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.errors import InputError
-from baserate.priors.forecast import family_model
-from baserate.priors.model import Model
+from baserate.priors.models.model import Model
+from baserate.priors.models.parametric import family_model
 
 RESAMPLES = 1000
 _ERROR_BAR = (0.16, 0.84)

@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from baserate.priors.arrays import Floats
+from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
 from baserate.priors.families import FAMILIES
-from baserate.priors.fitting import fit
-from baserate.priors.observations import Observations
-from baserate.priors.tail_search import FEWEST_ITEMS, FEWEST_VALUES, Tails, discrete_moments
+from baserate.priors.fitting.tail_search import FEWEST_ITEMS, FEWEST_VALUES, Tails, discrete_moments
+from baserate.priors.models.fits import fit
 
 # The threshold of Clauset, Shalizi and Newman for both tests.
 _SIGNIFICANT = 0.1

@@ -1,12 +1,11 @@
-"""What a data set is: where its bytes are, and a pure function from those bytes to observations."""
+"""What a data set is: where its bytes are, and a pure function from those bytes to items."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from baserate.priors import BaserateError, Observations
-from baserate.priors.arrays import Floats
-from baserate.priors.groups import Groups
+from baserate.priors import BaserateError
+from baserate.priors.data.items import Items
 
 
 class SourceError(BaserateError):
@@ -32,25 +31,6 @@ class Document:
     last_modified: str = ""
 
 
-@dataclass(frozen=True)
-class Parsed:
-    """What a source's documents hold."""
-
-    observations: Observations
-    groups: Groups | None = None
-    """With names that are text and never empty."""
-    started: Floats | None = None
-    """When each row began, in the data's unit from any origin, so that evaluation can follow time."""
-    dropped: Mapping[str, int] = field(default_factory=dict)
-    """Every row left out, by reason."""
-    unreadable: int = 0
-    """How many of the dropped rows failed to parse, as opposed to being left out by a rule."""
-    notes: tuple[str, ...] = ()
-    unit: str = ""
-    data_as_of: str = ""
-    """Like `unit`, set where the documents say it; otherwise the source's own holds."""
-
-
 class Get(Protocol):
     def __call__(self, address: str, found_in: Document | None = None, /) -> Document:
         """Reads one of the source's own addresses, or a link, which is resolved against the document that holds it."""
@@ -65,7 +45,7 @@ class Source:
     name: str
     unit: str
     addresses: tuple[str, ...]
-    parse: Callable[[Sequence[Document]], Parsed]
+    parse: Callable[[Sequence[Document]], Items]
     """Pure: no network, files or clock."""
     collect: Callable[[Get, Sequence[str]], list[Document]] = get_each
     """From the addresses to all documents: a crawl, where the source needs one."""
@@ -76,8 +56,8 @@ class Source:
     data_as_of: str = ""
     paper_t: tuple[float, ...] = ()
     """The values of t that Griffiths and Tenenbaum asked about; the stored prediction function includes them."""
-    plateau: bool | None = None
-    """Whether some items never end. None lets the data decide."""
+    plateau: bool = False
+    """Whether some items never end."""
     scraped: bool = False
     """The addresses are web pages, so robots.txt applies."""
     often_blocked: bool = False

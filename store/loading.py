@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors.arrays import Floats
-from baserate.priors.blend import Blend
-from baserate.priors.curve import Curve
-from baserate.priors.fitting import Fit
-from baserate.priors.observations import Observations
-from baserate.priors.parts import Part
-from baserate.priors.prior import Prior
-from baserate.priors.provenance import Provenance
+from baserate.priors.data.observations import Observations
+from baserate.priors.models.blend import Blend
+from baserate.priors.models.curve import Curve
+from baserate.priors.models.fits import Fit
+from baserate.priors.models.group_prior import Fitter, GroupPrior
+from baserate.priors.models.prior import Prior
+from baserate.priors.models.provenance import Provenance
 from baserate.store.tables import ROW_COLUMNS, to_rows
 
 PRIOR_TABLES = ("prior", "observations", "fits", "pooled_fits", "models")
@@ -27,23 +27,27 @@ def prior_from_tables(tables: Mapping[str, pa.Table]) -> Prior:
     parts = _StoredParts(tables, head["is_population"])
     provenance = Provenance(**{field.name: head[field.name] for field in fields(Provenance)})
     if not head["group"]:
-        return Prior(parts[""], {}, head["sampling"], head["unit"], provenance)
+        return Prior(parts[""], {}, head["sampling"], head["unit"], provenance, _fitter(parts[""]))
     whole = _part(tables["observations"], tables["pooled_fits"], parts.rows("models", ""), head["is_population"])
-    return Prior(whole, parts, head["sampling"], head["unit"], provenance)
+    return Prior(whole, parts, head["sampling"], head["unit"], provenance, _fitter(whole))
 
 
-class _StoredParts(Mapping[str, Part]):
+def _fitter(whole: GroupPrior) -> Fitter:
+    return Fitter(bool(whole.served and whole.served.curve.endless), sorted(fit.family for fit in whole.fits))
+
+
+class _StoredParts(Mapping[str, GroupPrior]):
     """A group's part is made when it is first asked for, so that one forecast does not pay for thousands of groups."""
 
     def __init__(self, tables: Mapping[str, pa.Table], population: bool) -> None:
         self._tables, self._population = tables, population
         self._spans = {table: _spans(tables[table]) for table in ("observations", "fits", "models")}
-        self._made: dict[str, Part] = {}
+        self._made: dict[str, GroupPrior] = {}
 
     def rows(self, table: str, group: str) -> pa.Table:
         return self._tables[table].slice(*self._spans[table].get(group, (0, 0)))
 
-    def __getitem__(self, group: str) -> Part:
+    def __getitem__(self, group: str) -> GroupPrior:
         if group not in self._spans["fits"]:
             raise KeyError(group)
         if group not in self._made:
@@ -66,9 +70,9 @@ def _spans(table: pa.Table) -> dict[str, tuple[int, int]]:
     return dict(zip(tallies.field("values").to_pylist(), zip(starts, counts, strict=True), strict=True))
 
 
-def _part(observations: pa.Table, fits: pa.Table, model: pa.Table, population: bool) -> Part:
+def _part(observations: pa.Table, fits: pa.Table, model: pa.Table, population: bool) -> GroupPrior:
     data = _observations(observations, population) if len(observations) else None
-    return Part(data, tuple(map(_fit, to_rows(fits))), _blend(model) if len(model) else None)
+    return GroupPrior(data, tuple(map(_fit, to_rows(fits))), _blend(model) if len(model) else None)
 
 
 def _floats(column: pa.ChunkedArray | pa.Array) -> Floats:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,8 +14,9 @@ import platformdirs
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
-from baserate.priors.prior import Prior
+from baserate.priors.models.prior import Prior
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
     NAME,
@@ -27,14 +28,13 @@ from baserate.store.format import (
     check_name,
     checksum,
     decode,
-    encode,
     unseal,
 )
+from baserate.store.items import items_from_table
 from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
-from baserate.store.writer import Writer
 
-_MARKER = "store.json"
+MARKER = "store.json"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Store:
         self.location = self.files.location
         # The marker holds nothing but the format, which each manifest repeats, so damage to it stops no reader.
         with suppress(DamagedError):
-            unseal(self.files.read(_MARKER), f"The store {self.location}")
+            unseal(self.files.read(MARKER), f"The store {self.location}")
 
     def __repr__(self) -> str:
         return f"Store({self.location!r})"
@@ -153,10 +153,29 @@ class Store:
             if self.resolve(ref) == (name, version):
                 raise
             return self.tables(ref, wanted)  # It was replaced and pruned while being read.
-        return {table: pq.ParquetFile(pa.BufferReader(content)).read() for table, content in contents.items()}
+        return {table: _parsed(content) for table, content in contents.items()}
 
     def load(self, ref: str) -> Prior:
-        return prior_from_tables(self.tables(ref, PRIOR_TABLES))
+        """The prior of NAME or NAME@VERSION, without its items."""
+        tables = self.tables(ref, PRIOR_TABLES)
+        manifest = self.manifest_of(*(tables["prior"][column][0].as_py() for column in ("name", "version")))
+        return replace(prior_from_tables(tables), settings=manifest.settings)
+
+    def items(self, ref: str) -> Items | None:
+        """What a version was built from; None for a stated prior. A version with no table of items gives its tally."""
+        manifest = self.manifest(ref)
+        wanted = "items" if "items" in manifest.tables else "observations"
+        table = self.tables(f"{manifest.name}@{manifest.version}", [wanted])[wanted]
+        if not len(table):
+            return None
+        return replace(items_from_table(table, manifest.population), unit=manifest.unit, unreadable=manifest.unreadable)
+
+    def open_items(self, ref: str) -> Items | None:
+        """A version's open items, with their columns in the latest export that gave it; None if they are not kept."""
+        content = self.files.read("{}/open/{}.parquet".format(*self.resolve(ref)))
+        with suppress(pa.ArrowException, OSError):
+            return None if content is None else items_from_table(_parsed(content))
+        return None
 
     def log(self, name: str) -> Log:
         return Log(self.files, check_name(name))
@@ -194,27 +213,16 @@ class Store:
         content = self._checked(f"{name}/{folder}/{digest}", digest, advice)
         return {key: document[key] for key in ("address", "etag", "last_modified")} | {"content": content}
 
-    @contextmanager
-    def writing(self, name: str) -> Iterator[Writer]:
-        """The only way to change a prior: one writer at a time."""
-        with self.files.lock(check_name(name)):
-            if self.files.read(_MARKER) is None:
-                self.files.write(_MARKER, encode())
-            yield Writer(self, name)
-
-    def remove(self, name: str) -> None:
-        """Deletes a prior with all its versions, snapshots and log."""
-        if not (self.log(name).entries or self.versions(name)):
-            raise self.unknown(name)
-        with self.writing(name) as writer:
-            writer.remove()
-
     def _checked(self, key: str, digest: str, advice: str) -> bytes:
         content = self.files.read(key)
         if content is None or checksum(content) != digest:
             fault = "is missing" if content is None else "is damaged: it does not match its checksum"
             raise DamagedError(f"{self.location}/{key} {fault}. {advice}")
         return content
+
+
+def _parsed(content: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(content)).read()
 
 
 def _open(location: str) -> Files:

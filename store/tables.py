@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from baserate.priors.blend import Blend
-from baserate.priors.fitting import Fit
-from baserate.priors.parts import Part
-from baserate.priors.provenance import Provenance
+from baserate.priors.models.blend import Blend
+from baserate.priors.models.fits import Fit
+from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.models.provenance import Provenance
 
 _TEXT, _NUMBER, _FLAG = pa.string(), pa.float64(), pa.bool_()
 _NUMBERS, _NAMED_NUMBERS = pa.list_(_NUMBER), pa.map_(_TEXT, _NUMBER)
@@ -106,7 +106,7 @@ def fit_rows(group: str, fits: Iterable[Fit]) -> list[dict[str, Any]]:
     ]
 
 
-def part_tables(name: str, parts: Mapping[str, Part]) -> dict[str, pa.Table]:
+def part_tables(name: str, parts: Mapping[str, GroupPrior]) -> dict[str, pa.Table]:
     """The tables that hold the parts themselves. `prior` lacks the columns that `with_provenance` fills."""
     samples = {group: part.observations for group, part in parts.items() if part.observations}
     observations = [{"group": group} | {c: getattr(data, c) for c in ROW_COLUMNS} for group, data in samples.items()]
@@ -128,7 +128,7 @@ def with_provenance(table: pa.Table, provenance: Provenance, unit: str, sampling
     return table
 
 
-def _summary(group: str, part: Part) -> dict[str, Any]:
+def _summary(group: str, part: GroupPrior) -> dict[str, Any]:
     family = "" if part.fits[0].failure else part.fits[0].family
     row: dict[str, Any] = {"group": group, "model": "best", "best_family": family, "is_population": False}
     if part.observations and part.served:

@@ -7,6 +7,7 @@ from typing import Any
 from baserate.priors.errors import InputError
 from baserate.store.format import DamagedError
 from baserate.store.store import Store
+from baserate.store.writer import writing
 
 
 def all_names(store: Store) -> list[str]:
@@ -37,7 +38,7 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
 def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[str]:
     """Removes NAME@VERSION, or all but `keep` versions of NAME, sparing the current and a held one. Returns the ids."""
     name, version = store.resolve(ref)
-    with store.writing(name) as writer:
+    with writing(store, name) as writer:
         held = writer.log.held()
         spared = {store.resolve(name)[1], held.version if held else ""}
         if not writer.current or writer.current not in store.versions(name):
@@ -53,6 +54,14 @@ def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[s
                 writer.drop(version)
             writer.drop_unused_raw()
     return doomed
+
+
+def remove(store: Store, name: str) -> None:
+    """Deletes a prior with all its versions, snapshots and log."""
+    if not (store.log(name).entries or store.versions(name)):
+        raise store.unknown(name)
+    with writing(store, name) as writer:
+        writer.remove()
 
 
 def _version_faults(store: Store, name: str, version: str, sound_raw: set[str]) -> Iterator[str]:

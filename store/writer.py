@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.store.files import UNFINISHED
-from baserate.store.format import VERSION, DamagedError, Event, Fetch, Manifest, checksum, encode, now
+from baserate.store.format import VERSION, DamagedError, Event, Fetch, Manifest, check_name, checksum, encode, now
+from baserate.store.items import items_table
+from baserate.store.store import MARKER, Store
 
-if TYPE_CHECKING:
-    from baserate.store.store import Store
+_FOLDERS = ("raw", "fetched", "open", "log")
 
-_FOLDERS = ("raw", "fetched", "log")
+
+@contextmanager
+def writing(store: Store, name: str) -> Iterator[Writer]:
+    """The only way to change a prior: one writer at a time."""
+    with store.files.lock(check_name(name)):
+        if store.files.read(MARKER) is None:
+            store.files.write(MARKER, encode())
+        yield Writer(store, name)
 
 
 class Writer:
-    """Made by `Store.writing`. It first tidies up after a writer that was killed."""
+    """Made by `writing`. It first tidies up after a writer that was killed."""
 
     def __init__(self, store: Store, name: str) -> None:
         self._store, self._files, self._name = store, store.files, name
@@ -62,6 +70,10 @@ class Writer:
             if document["sha256"] in raw:
                 self._keep("raw", document["sha256"], raw[document["sha256"]])
 
+    def keep_open(self, version: str, items: Items) -> None:
+        """Replaces a version's open items, whose other columns can change while the prior does not."""
+        self._files.write(f"{self._name}/open/{version}.parquet", _parquet(items_table(self._name, items)))
+
     def publish(self, version: str, detail: str = "") -> None:
         """Makes a stored version the current one."""
         self._point_at(version)
@@ -96,6 +108,7 @@ class Writer:
     def drop(self, version: str) -> None:
         """Deletes the tables of a version that is not current. `drop_unused_raw` then deletes its documents."""
         self.record("pruned", version)
+        self._files.delete(f"{self._name}/open/{version}.parquet")
         self._files.delete(f"{self._name}/{version}")
 
     def drop_unused_raw(self) -> None:

@@ -97,7 +97,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def web(monkeypatch):
     """The server. Clients in this process do not pause between requests or tries, but they do obey Retry-After."""
-    monkeypatch.setattr("baserate.sources.http_client.SECONDS_BETWEEN_REQUESTS", 0)
-    monkeypatch.setattr("baserate.sources.http_client.RETRY_PAUSES", (0, 0, 0))
+    monkeypatch.setattr("baserate.sources.fetching.http_client.SECONDS_BETWEEN_REQUESTS", 0)
+    monkeypatch.setattr("baserate.sources.fetching.http_client.RETRY_PAUSES", (0, 0, 0))
     with Web() as server:
         yield server

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from baserate.flows.cli.output import printable
+from baserate.flows.text import printable
 from baserate.priors.errors import BaserateError, InputError, unknown_name
 
 _MODULE_OF = {

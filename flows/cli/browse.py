@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from baserate.flows.cli.options import complete_name, group_option, json_option, plot_option, store_option
-from baserate.flows.cli.output import Row, note, print_rows, readable, say
+from baserate.flows.cli.output import Row, print_rows, say
+from baserate.flows.text import note, readable
 
 _LISTED = (
     "name",
@@ -41,7 +42,7 @@ def list_command(location: str | None, as_json: bool) -> None:
     Example:
       baserate list
     """
-    from baserate.flows.answers.summaries import groups_together, listing
+    from baserate.flows.inspection.summaries import groups_together, listing
     from baserate.store import Store
 
     store = Store(location)
@@ -74,7 +75,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     Example:
       baserate show pharaohs --plot pharaohs.png
     """
-    from baserate.flows.answers.summaries import group_rows, mean_scores
+    from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.store import Store
 
     store = Store(location)
@@ -149,7 +150,7 @@ def evaluate_command(name: str, group: str, location: str | None, as_json: bool)
     Example:
       baserate evaluate waiting_times
     """
-    from baserate.flows.answers.summaries import group_rows, mean_scores
+    from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.store import Store
 
     rows = group_rows(Store(location), name, group, ["evaluation"])["evaluation"]

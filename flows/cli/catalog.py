@@ -7,10 +7,11 @@ import click
 
 from baserate.flows.cli.columns import table_options
 from baserate.flows.cli.options import catalog_option, complete_name, json_option, sampling_option, store_option
-from baserate.flows.cli.output import note, print_rows, readable, say
+from baserate.flows.cli.output import print_rows, say
+from baserate.flows.text import note, readable
 
 if TYPE_CHECKING:
-    from baserate.sources.source import Parsed
+    from baserate.priors.data.items import Items
 
 
 @click.command()
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("addresses", metavar="FILE|URL...", nargs=-1, required=True)
 @table_options
 @sampling_option
-@click.option("--plateau/--no-plateau", default=None, help="Whether some items never end. Default: as the data show.")
+@click.option("--plateau/--no-plateau", default=None, help="Whether some items never end. Default: all end in time.")
 @click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
 @click.option("--year", type=int, help="Which year of a life table. Default: the last.")
 @click.option("--one-page", is_flag=True, default=None, help="Do not follow a web page's link to the next.")
@@ -49,22 +50,21 @@ def add_command(
       baserate add tickets export.csv --start Created --end Resolved --by Type --where "Status != 'Cancelled'"
       baserate add builds runs.json --value duration --event finished --unit minutes
     """
-    from baserate.flows.adding import add_source
     from baserate.flows.cli.progress import Progress
+    from baserate.flows.steps.adding import add_source
     from baserate.store import Store
 
     store = Store(location)
     catalog = catalog or store.catalog_path
-    given = {key: value for key, value in options.items() if value not in (None, "")}
-    added = add_source(store, catalog, name, list(addresses), given, mirror, Progress())
-    for reason, count in added.parsed.dropped.items():
+    added = add_source(store, catalog, name, list(addresses), options, mirror, Progress())
+    for reason, count in added.items.dropped.items():
         note(f"Left out {count:,} {'row' if count == 1 else 'rows'}: {reason}.")
-    for line in filter(None, (*added.parsed.notes, *added.notes, added.outcome.detail)):
+    for line in filter(None, (*added.items.notes, *added.notes, added.result.detail)):
         note(line)
     if as_json:
-        print_rows([added.outcome.row()], as_json)
+        print_rows([added.result.row()], as_json)
     else:
-        say(f"Added {name}: {_summary(added.parsed)}. Version {added.outcome.version}, listed in {catalog}")
+        say(f"Added {name}: {_summary(added.items)}. Version {added.result.version}, listed in {catalog}")
 
 
 @click.command()
@@ -80,7 +80,7 @@ def remove_command(name: str, location: str | None, catalog: Path | None) -> Non
     Example:
       baserate remove tickets
     """
-    from baserate.flows.adding import remove_source
+    from baserate.flows.steps.adding import remove_source
     from baserate.store import Store
 
     store = Store(location)
@@ -88,9 +88,9 @@ def remove_command(name: str, location: str | None, catalog: Path | None) -> Non
     say(f"Removed {name}.")
 
 
-def _summary(parsed: "Parsed") -> str:
-    data = parsed.observations
+def _summary(items: "Items") -> str:
+    data = items.observations
     parts = ["a whole population" if data.population else f"{readable(data.n)} items"]
     parts += [f"{readable(data.n_censored)} still running"] if data.n_censored and not data.population else []
-    parts += [f"{len(parsed.groups.names):,} groups"] if parsed.groups else []
-    return ", ".join([*parts, f"in {parsed.unit}" if parsed.unit else "with no unit"])
+    parts += [f"{len(items.groups.names):,} groups"] if items.groups else []
+    return ", ".join([*parts, f"in {items.unit}" if items.unit else "with no unit"])

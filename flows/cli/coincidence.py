@@ -17,12 +17,13 @@ from baserate.flows.cli.options import (
     table_output_option,
     with_options,
 )
-from baserate.flows.cli.output import deliver, note, print_rows, readable, say
+from baserate.flows.cli.output import deliver, print_rows, say
 from baserate.flows.cli.study_options import Numbers, reading_options
+from baserate.flows.text import note, readable
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    from baserate.flows.studies.cases import Reading, Row
+    from baserate.flows.papers.studies.cases import Reading, Row
 
 _input_option = click.option("--input", "address", metavar="FILE|URL", help="Read many cases from a table.")
 
@@ -47,7 +48,7 @@ def _judged(command: Command) -> Command:
 
     @wraps(command)
     def run(prior_probability: float | None, as_json: bool, output: Path | None, **arguments: Any) -> None:
-        from baserate.flows.studies.coincidences import with_verdicts
+        from baserate.flows.papers.studies.coincidences import with_verdicts
         from baserate.priors.coincidences import Belief
 
         settings = {name: arguments.pop(name) for name in ("non_events", "non_event_ratio")}
@@ -123,7 +124,7 @@ def coin_command(
       baserate coincidence coin 70 100 --prior-probability 0.0004
       baserate coincidence coin --input builds.csv --outcome failed --by runner --chance 0.05
     """
-    from baserate.flows.studies.coincidences import coin_rows, score_coin_table
+    from baserate.flows.papers.studies.coincidences import coin_rows, score_coin_table
 
     if beta and rate is not None:
         raise InputError("Give only one of --beta and --rate.")
@@ -172,15 +173,15 @@ def dates_command(
       baserate coincidence dates "Jan 17" "Apr 17" "Jun 17" 1990-11-17
       baserate coincidence dates --input shipments.csv --column sent --by customer
     """
-    from baserate.flows.studies import dates
+    from baserate.flows.papers.studies import dates
 
     if len(listed) == 1 and not address and os.path.isfile(listed[0]):  # noqa: PTH113 (Path fails on long text)
         address, listed = listed[0], ()
     if bool(address) == bool(listed) or (listed and (reading.by or reading.where)):
         raise InputError('Give either dates, such as "Aug 3" 1990-08-03, or a table with --input.')
-    table = reading.open(address, column, usual=["date"]) if address else dates.typed_dates(listed, reading.spelling)
+    table = reading.open(address, column, usual=["date"]) if address else dates.typed_dates(listed, reading.notation)
     column = column or reading.only_column(table, ["date", "birthday"], "dates", "--column")
-    frequencies = dates.read_base_rate(base_rate, base_rate_count, reading.spelling, note) if base_rate else None
+    frequencies = dates.read_base_rate(base_rate, base_rate_count, reading.notation, note) if base_rate else None
     return dates.score_date_table(table, column, reading, note, base_rate=frequencies, **model)
 
 
@@ -220,13 +221,13 @@ def space_command(
       baserate coincidence space deaths.csv --region 3,20,3,19 --plot deaths.png
     """
     from baserate.flows.files import write_table
-    from baserate.flows.studies.coincidences import score_point_table
+    from baserate.flows.papers.studies.coincidences import score_point_table
     from baserate.priors.coincidences.space import Region
 
     refuse_overwriting(address, points_output)
     patterns = score_point_table(address, reading, x, y, Region.of(region), **settings)
     if plot:
-        from baserate.flows.report.coincidence_figures import clusters
+        from baserate.flows.papers.figures.coincidence_figures import clusters
         from baserate.flows.report.drawing import save_figure
 
         cases = {name: (patterns.points[rows], score) for name, (rows, score) in patterns.cases.items()}

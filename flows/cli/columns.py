@@ -7,6 +7,8 @@ from typing import Any
 import click
 
 from baserate.flows.cli.options import Command, with_options
+from baserate.sources.readers.columns import Columns
+from baserate.sources.values.notation import Notation
 
 
 def _choice(*choices: str) -> click.Choice[str]:
@@ -23,13 +25,14 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "event": {"metavar": "COL|EXPR", "help": "A flag or a condition; true means finished."},
     "entry": {"metavar": "COL", "help": "The amount that a row had reached when it came under observation."},
     "weight": {"metavar": "COL", "help": "How many items a row stands for."},
-    "by": {"metavar": "COL", "help": "Groups."},
-    "where": {"metavar": "EXPR", "help": "The rows to keep, like \"Status != 'Cancelled'\"."},
+    "key": {"metavar": "COL", "help": "What tells one item from another, such as a ticket's number."},
+    "by": {"metavar": "COL", "multiple": True, "help": "Groups. Repeat it to cross several columns."},
+    "where": {"metavar": "EXPR", "multiple": True, "help": "The rows to keep, like \"Status != 'Cancelled'\"."},
     "resolution": {"type": float, "metavar": "R", "help": "The step that totals are rounded to; 0 means exact."},
     "unit": {"metavar": "U", "help": "The unit of the totals, such as minutes or USD."},
     "skip_bad": {"is_flag": True, "default": None, "help": "Go on however many rows are unreadable."},
 }
-_SPELLING: dict[str, dict[str, Any]] = {
+_NOTATION: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "CHAR", "help": "Between cells: a character, tab or space."},
     "decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
     "dates": {"type": _choice("dmy", "mdy", "ymd", "excel", "unix", "numbers"), "help": "How dates are written."},
@@ -44,27 +47,25 @@ def _declare(command: Command, options: Mapping[str, Mapping[str, Any]]) -> Comm
     return with_options(*declared)(command)
 
 
-def _gathered(command: Command, options: Mapping[str, Mapping[str, Any]], kind: str) -> Command:
+def _gathered(command: Command, options: Mapping[str, Mapping[str, Any]], keyword: str, kind: type) -> Command:
     @wraps(command)
     def run(**arguments: Any) -> Any:
-        from baserate.sources import columns as records
-
-        given = {name: value for name in options if (value := arguments.pop(name)) is not None}
-        return command(**arguments, **{kind.lower(): getattr(records, kind)(**given)})
+        given = {name: value for name in options if (value := arguments.pop(name)) not in (None, ())}
+        return command(**arguments, **{keyword: kind(**given)})
 
     return _declare(run, options)
 
 
 def column_options(command: Command) -> Command:
     """Hands the command `columns`, a `Columns`."""
-    return _gathered(command, _COLUMNS, "Columns")
+    return _gathered(command, _COLUMNS, "columns", Columns)
 
 
-def spelling_options(command: Command) -> Command:
-    """Hands the command `spelling`, a `Spelling`."""
-    return _gathered(command, _SPELLING, "Spelling")
+def notation_options(command: Command) -> Command:
+    """Hands the command `notation`, a `Notation`."""
+    return _gathered(command, _NOTATION, "notation", Notation)
 
 
 def table_options(command: Command) -> Command:
     """Both sets of options, each under its own name, and None where it was not given."""
-    return _declare(command, _COLUMNS | _SPELLING)
+    return _declare(command, _COLUMNS | _NOTATION)

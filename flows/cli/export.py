@@ -9,12 +9,12 @@ import click
 from click.core import ParameterSource
 
 from baserate.flows.cli.options import complete_name, group_option, model_option, sampling_option, store_option
-from baserate.flows.cli.output import note, printable
 from baserate.flows.cli.report import refuse_paths
+from baserate.flows.text import note, printable
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    from baserate.flows.answers.question import Question
+    from baserate.flows.forecasts.question import Question
 
 _TABLES, _CODE = ("csv", "parquet"), ("scipy", "pymc", "stan", "r")
 _FORMATS_OF_OPTION = dict.fromkeys(["group", "model"], (*_CODE, "sql")) | dict.fromkeys(
@@ -70,7 +70,7 @@ def export_command(
       baserate export pharaohs --format stan --model weibull
       baserate export tickets --format sql --column age_days --by type --quantile 0.9
     """
-    from baserate.flows.answers.question import Question
+    from baserate.flows.forecasts.question import Question
 
     _check_options(kind)
     if kind in _TABLES:

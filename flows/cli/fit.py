@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.columns import column_options, spelling_options
+from baserate.flows.cli.columns import column_options, notation_options
 from baserate.flows.cli.options import json_option, plot_option, seed_option
-from baserate.flows.cli.output import Row, note, print_rows, readable, say
+from baserate.flows.cli.output import Row, print_rows, say
+from baserate.flows.text import note, readable
 from baserate.priors import BaserateError, InputError
 from baserate.priors.bootstrap import MOST_RESAMPLES
-from baserate.priors.engine.estimation import ALL_CENSORED, CONSTANT
 from baserate.priors.families import FAMILIES, get_family
+from baserate.priors.fitting.estimation import ALL_CENSORED, CONSTANT
 
 if TYPE_CHECKING:
-    from baserate.sources.columns import Columns, Spelling
-    from baserate.sources.source import Parsed
+    from baserate.priors.data.items import Items
+    from baserate.sources.readers.columns import Columns
+    from baserate.sources.values.notation import Notation
 
 _RANKING_COLUMNS = ("group", "rank", "family", "log_likelihood", "delta_aic", "distance", "parameters")
 _TAIL_COLUMNS = ("group", "parameters", "n_tail", "discrete", "distance", "p_value", "log_likelihood_ratio", "verdict")
@@ -40,11 +42,11 @@ _TAIL_COLUMNS = ("group", "parameters", "n_tail", "discrete", "distance", "p_val
 @seed_option
 @plot_option
 @json_option
-@spelling_options
+@notation_options
 def fit_command(
     file: str,
     columns: Columns,
-    spelling: Spelling,
+    notation: Notation,
     families: tuple[str, ...],
     tail: bool,
     resamples: int,
@@ -62,18 +64,18 @@ def fit_command(
       baserate fit waits.csv --value minutes --event answered
       baserate fit sizes.txt --tail
     """
-    from baserate.flows.ranking import TAIL, rank_table
+    from baserate.flows.inspection.ranking import TAIL, rank_table
     from baserate.sources.fetching import redact
-    from baserate.sources.tables import read_observations
+    from baserate.sources.readers.tables import read_items
 
     names = [get_family(name).name for listed in families for name in listed.split(",")]
     if plot and (columns.by or (tail and not names)):
         raise InputError(
             "--plot draws the families of one sample. Use --where in place of --by; with --tail, add --family."
         )
-    parsed = read_observations(file, columns, spelling)
-    _describe(parsed)
-    ranking = rank_table(Path(redact(file)).stem, parsed, names, tail=tail, resamples=resamples, seed=seed)
+    items = read_items(file, columns, notation)
+    _describe(items)
+    ranking = rank_table(Path(redact(file)).stem, items, names, tail=tail, resamples=resamples, seed=seed)
     reasons = dict.fromkeys(row["failure"] for row in ranking.rows)
     if set(reasons) <= {CONSTANT, ALL_CENSORED}:
         raise InputError(
@@ -88,17 +90,17 @@ def fit_command(
     if plot:
         from baserate.flows.report.plots import plot_fits
 
-        plot_fits(parsed.observations, ranking.fits[0], plot, parsed.unit)
+        plot_fits(items.observations, ranking.fits[0], plot, items.unit)
         note(f"Wrote {plot}")
 
 
-def _describe(parsed: Parsed) -> None:
-    data = parsed.observations
-    unit = f", in {parsed.unit}" if parsed.unit else ""
+def _describe(items: Items) -> None:
+    data = items.observations
+    unit = f", in {items.unit}" if items.unit else ""
     note(f"{readable(data.n)} items, {readable(data.n_censored)} still running{unit}.")
-    for reason, count in parsed.dropped.items():
+    for reason, count in items.dropped.items():
         note(f"Dropped {count:,}: {reason}")
-    for line in parsed.notes:
+    for line in items.notes:
         note(line)
 
 

@@ -13,14 +13,15 @@ from baserate.flows.cli.options import (
     store_option,
     table_output_option,
 )
-from baserate.flows.cli.output import deliver, note, print_rows, readable, say, write_rows
+from baserate.flows.cli.output import deliver, print_rows, say, write_rows
 from baserate.flows.cli.study_options import reading_options
+from baserate.flows.text import note, readable
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    from baserate.flows.studies.cases import Reading
-    from baserate.flows.studies.guesses import Study
-    from baserate.priors.prior import Prior
+    from baserate.flows.papers.studies.cases import Reading
+    from baserate.flows.papers.studies.guesses import Study
+    from baserate.priors.models.prior import Prior
 
 _MOST_MEDIANS_SHOWN = 40
 
@@ -69,9 +70,9 @@ def infer_command(
       baserate infer guesses.csv --t waited --guess total --unit minutes --compare waiting_times
       baserate infer --typical 30 --unit years --save reigns
     """
-    from baserate.flows.studies import guesses
+    from baserate.flows.papers.studies import guesses
     from baserate.priors.subjective import erlang_from_typical
-    from baserate.sources.units import parse_amount
+    from baserate.sources.values.units import parse_amount
 
     if not address and (typical is None or compare or plot or medians_output or family or reading.by):
         raise InputError("Give a file of guesses. Without one, only --typical works, with --unit, --save and --output.")
@@ -126,7 +127,7 @@ def _summary(study: "Study") -> str:
 
 
 def _draw(studies: list["Study"], path: Path) -> None:
-    from baserate.flows.report import prediction_figures
+    from baserate.flows.papers.figures import prediction_figures
     from baserate.flows.report.drawing import save_figure
 
     cases = [prediction_figures.Guesses(study.name, study.unit, study.inference, study.others) for study in studies]
@@ -138,7 +139,5 @@ def _save(prior: "Prior", name: str, location: str | None) -> None:
     from baserate.flows.steps import publish_prior
     from baserate.store import Store
 
-    outcome, fit = publish_prior(Store(location), name, prior), prior.part().fits[0]
-    note(
-        f"Saved {fit.family}({readable(fit.parameters)}) as {name}@{outcome.version}. Try `baserate predict {name} T`."
-    )
+    result, fit = publish_prior(Store(location), name, prior), prior.part().fits[0]
+    note(f"Saved {fit.family}({readable(fit.parameters)}) as {name}@{result.version}. Try `baserate predict {name} T`.")

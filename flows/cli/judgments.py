@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from baserate.flows.cli.options import json_option, refuse_overwriting, table_output_option, with_options
-from baserate.flows.cli.output import deliver, note, readable
+from baserate.flows.cli.output import deliver
 from baserate.flows.cli.study_options import Numbers, reading_options
+from baserate.flows.text import note, readable
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    from baserate.flows.studies.cases import Reading
+    from baserate.flows.papers.studies.cases import Reading
 
 _shared_options = with_options(
     click.argument("address", metavar="FILE|URL"),
@@ -56,7 +57,7 @@ def judgments_command(
     Example:
       baserate coincidence judgments survey.csv --answer verdict --by person
     """
-    from baserate.flows.studies.coincidences import Stimuli, fit_judgments
+    from baserate.flows.papers.studies.coincidences import Stimuli, fit_judgments
 
     refuse_overwriting(address, output)
     if answer and not rating:
@@ -86,7 +87,7 @@ def ratings_command(
     Example:
       baserate coincidence ratings survey.csv --strength log_bayes_factor --rating rating
     """
-    from baserate.flows.studies.coincidences import Stimuli, fit_judgments
+    from baserate.flows.papers.studies.coincidences import Stimuli, fit_judgments
 
     refuse_overwriting(address, output)
     deliver(fit_judgments(address, reading, Stimuli(**stimuli), rating, "power"), as_json, output)

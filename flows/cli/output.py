@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
@@ -10,36 +9,13 @@ from typing import Any
 
 import click
 
+from baserate.flows.text import note, printable, readable
+
 Row = Mapping[str, Any]
-
-# Control characters and direction overrides in a user's text could redraw the terminal or reorder what it shows.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def printable(text: str, *, keep_lines: bool = False) -> str:
-    """The text with control characters spelled out."""
-    return _UNPRINTABLE.sub(lambda found: "\n" if keep_lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
     click.echo(printable(text))
-
-
-def note(text: str) -> None:
-    click.echo(printable(text), err=True)
-
-
-def readable(value: Any) -> str:
-    """A cell for people: four significant digits, and whole numbers in full."""
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int | float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-    if isinstance(value, Mapping):
-        return ", ".join(f"{key}={readable(item)}" for key, item in value.items())
-    return str(value)
 
 
 def print_rows(rows: Sequence[Row], as_json: bool, columns: Sequence[str] | None = None) -> None:

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 import click
 import numpy as np
 
-from baserate.flows.answers.question import Question
-from baserate.flows.answers.words import describe
-from baserate.flows.cli.columns import spelling_options
+from baserate.flows.cli.columns import notation_options
 from baserate.flows.cli.options import (
     complete_name,
     group_option,
@@ -21,13 +19,16 @@ from baserate.flows.cli.options import (
     store_option,
     table_output_option,
 )
-from baserate.flows.cli.output import deliver, note, print_rows, say
+from baserate.flows.cli.output import deliver, print_rows, say
+from baserate.flows.forecasts.question import Question
+from baserate.flows.forecasts.words import describe
+from baserate.flows.text import note
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from baserate.sources.tables import Spelling
+    from baserate.sources.values.notation import Notation
 
 _MOST_OWN_COLUMNS = 3
 _SHOWN = ("group", "t", "quantile", "total", "remaining", "total_p90", "finish_at", "chance_by_time", "extrapolated")
@@ -55,7 +56,7 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.option("--column", metavar="COL", help="The column of --input that holds the amount so far.")
 @click.option("--by", default="", metavar="COL", help="The column of --input that holds the group.")
 @table_output_option("--output", "the forecasts")
-@spelling_options
+@notation_options
 @store_option
 @json_option
 def predict_command(
@@ -71,7 +72,7 @@ def predict_command(
     column: str | None,
     by: str,
     output: Path | None,
-    spelling: Spelling,
+    notation: Notation,
     location: str | None,
     as_json: bool,
 ) -> None:
@@ -96,16 +97,19 @@ def predict_command(
     if amounts:
         _print_typed(question, amounts, group, by_time, output, as_json)
         return
-    from baserate.flows.answers.rows import file_items, forecast_items, open_items
+    from baserate.flows.forecasts.rows import forecast_items
+    from baserate.flows.forecasts.subjects import open_items, table_items
+    from baserate.sources.formats.opening import open_table
 
     if address and column:
-        items = file_items(question, address, column, by, group, spelling)
+        grouped = [by] if by else []
+        items = table_items(question, open_table(address, [column, *grouped], notation), column, grouped, group)
     else:
         items = open_items(question, group)
     table, notes = forecast_items(question, items, group, by_time)
     for line in notes:
         note(line)
-    own = table.column_names[: min(items.columns.num_columns, _MOST_OWN_COLUMNS)]
+    own = table.column_names[: min(items.open_columns.num_columns, _MOST_OWN_COLUMNS)]
     _deliver_table(table, output, as_json, [*own, *_SHOWN])
 
 

@@ -2,7 +2,7 @@
 
 import threading
 
-from baserate.flows.cli.output import note
+from baserate.flows.text import note
 
 _QUIET_SECONDS = 2.0
 

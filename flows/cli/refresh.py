@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from baserate.flows.cli.options import catalog_option, complete_name, json_option, store_option, with_options
-from baserate.flows.cli.output import note, print_rows, say
+from baserate.flows.cli.output import print_rows, say
 from baserate.flows.cli.progress import Progress
+from baserate.flows.text import note
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    from baserate.flows.steps import Outcome
+    from baserate.flows.steps import RefreshResult
 
 
 def _in_a_folder(ctx: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
@@ -62,21 +63,21 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
     plan = plan_refresh(**parameters)
     if direct:
         progress = Progress()
-        outcomes = plan.run(lambda name: Runner(name, progress))
+        results = plan.run(lambda name: Runner(name, progress))
     else:
         from baserate.flows.orchestration.runtime import prefect_session
 
         with prefect_session(note):
             from baserate.flows.orchestration.refresh import run_refresh
 
-            outcomes = run_refresh(parameters | {"dask": dask}, Progress())
-    _summarise(outcomes, plan.store.location, as_json)
+            results = run_refresh(parameters | {"dask": dask}, Progress())
+    _summarise(results, plan.store.location, as_json)
     if report:
         from baserate.flows.report.page import write_report
 
         for line in [*write_report(plan.store, report), f"The report is in {report}"]:
             note(line)
-    sys.exit(0 if all(outcome.ok for outcome in outcomes) else 1)
+    sys.exit(0 if all(result.ok for result in results) else 1)
 
 
 @click.command()
@@ -110,7 +111,7 @@ def _parameters(
     names: tuple[str, ...], location: str | None, catalog: Path | None, mirror: str | None, **flags: bool
 ) -> dict[str, Any]:
     """The flow's parameters, which mean the same from any working folder."""
-    from baserate.sources.addresses import is_local, local_path
+    from baserate.sources.fetching.addresses import is_local, local_path
     from baserate.store import Store
 
     return {
@@ -122,13 +123,13 @@ def _parameters(
     }
 
 
-def _summarise(outcomes: list["Outcome"], location: str, as_json: bool) -> None:
-    from baserate.flows.steps.outcome import tally
+def _summarise(results: list["RefreshResult"], location: str, as_json: bool) -> None:
+    from baserate.flows.steps.result import tally
 
-    print_rows([outcome.row() for outcome in outcomes], as_json, ["name", "status", "version", "origin", "n"])
+    print_rows([result.row() for result in results], as_json, ["name", "status", "version", "origin", "n"])
     tell = note if as_json else say
     tell("")
-    for outcome in outcomes:
-        if outcome.detail:
-            tell(f"{outcome.name}: {outcome.detail}")
-    tell(f"{tally(outcomes)}. The store is {location}")
+    for result in results:
+        if result.detail:
+            tell(f"{result.name}: {result.detail}")
+    tell(f"{tally(results)}. The store is {location}")

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from baserate.flows.cli.options import complete_name, store_option
-from baserate.flows.cli.output import note
+from baserate.flows.text import note
 from baserate.priors.errors import InputError
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from baserate.flows.cli.options import json_option, seed_option, store_option
-from baserate.flows.cli.output import note, print_rows
+from baserate.flows.cli.output import print_rows
+from baserate.flows.text import note
 
 
 @click.command()
@@ -26,7 +27,7 @@ def reproduce_command(outdir: Path, location: str | None, seed: int, direct: boo
     Example:
       baserate reproduce papers
     """
-    from baserate.flows.reproduction import reproduce_papers
+    from baserate.flows.papers.reproduction import reproduce_papers
     from baserate.store import Store
 
     store = Store(location)

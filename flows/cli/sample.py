@@ -13,7 +13,8 @@ from baserate.flows.cli.options import (
     seed_option,
     store_option,
 )
-from baserate.flows.cli.output import note, print_rows
+from baserate.flows.cli.output import print_rows
+from baserate.flows.text import note
 
 
 @click.command("sample")
@@ -46,8 +47,8 @@ def sample_command(
       baserate sample pharaohs -n 5
       baserate sample tickets --given 3d --group Bug -n 10000 --output totals.csv
     """
-    from baserate.flows.answers.question import Question
     from baserate.flows.export.samples import draw
+    from baserate.flows.forecasts.question import Question
 
     rule = sampling or ("survival" if given is None else None)
     question = Question.of(subject, location, model, rule, ())

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from baserate.flows.cli.columns import spelling_options
+from baserate.flows.cli.columns import notation_options
 from baserate.flows.cli.options import Command, with_options
 
 
@@ -32,13 +32,13 @@ def reading_options(command: Command) -> Command:
     """Hands the command `reading`, a `Reading`."""
 
     @wraps(command)
-    def run(spelling: Any, by: str, where: str, **arguments: Any) -> Any:
-        from baserate.flows.studies.cases import Reading
+    def run(notation: Any, by: str, where: str, **arguments: Any) -> Any:
+        from baserate.flows.papers.studies.cases import Reading
 
-        return command(reading=Reading(spelling, by, where), **arguments)
+        return command(reading=Reading(notation, by, where), **arguments)
 
     return with_options(
         click.option("--by", metavar="COL", default="", help="Treat each value of this column as a case of its own."),
         click.option("--where", metavar="EXPR", default="", help='The rows to keep, like "year >= 2020".'),
-        spelling_options,
+        notation_options,
     )(run)

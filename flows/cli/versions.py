@@ -5,7 +5,8 @@ import sys
 import click
 
 from baserate.flows.cli.options import complete_name, group_option, json_option, store_option
-from baserate.flows.cli.output import note, print_rows, say
+from baserate.flows.cli.output import print_rows, say
+from baserate.flows.text import note
 
 
 @click.command()
@@ -20,7 +21,7 @@ def history_command(name: str, checks: bool, location: str | None, as_json: bool
     Example:
       baserate history movie_grosses
     """
-    from baserate.flows.versions import history_rows
+    from baserate.flows.inspection.versions import history_rows
     from baserate.store import Store
 
     rows = history_rows(Store(location), name, checks)
@@ -44,7 +45,7 @@ def diff_command(old: str, new: str | None, group: str, location: str | None, as
       baserate diff tickets
       baserate diff tickets@3f2a tickets@91c0
     """
-    from baserate.flows.versions import diff_rows, pair_to_compare
+    from baserate.flows.inspection.versions import diff_rows, pair_to_compare
     from baserate.store import Store
 
     store = Store(location)
@@ -75,7 +76,7 @@ def rollback_command(ref: str, version: str | None, location: str | None, as_jso
       baserate rollback tickets
       baserate rollback tickets@3f2a
     """
-    from baserate.flows.versions import roll_back
+    from baserate.flows.inspection.versions import roll_back
     from baserate.store import Store
 
     row = roll_back(Store(location), f"{ref}@{version}" if version else ref)

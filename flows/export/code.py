@@ -1,10 +1,10 @@
 """A fitted family as text to paste into SciPy, PyMC, Stan or R."""
 
-from baserate.flows.export import spellings
+from baserate.flows.export import languages
 from baserate.flows.export.distributions import IN_SCIPY, family_and_parameters
 from baserate.priors import Fit
 from baserate.priors.errors import unknown_name
-from baserate.priors.model import Model
+from baserate.priors.models.model import Model
 
 LANGUAGES = ("scipy", "pymc", "stan", "r")
 
@@ -26,7 +26,7 @@ def to_code(fitted: Fit | Model, language: str) -> str:
     if cure:
         lines += [
             f"{comment} A share `cure` never ends. The distribution below is that of the others.",
-            spellings.CURE[language].format(cure=_number(cure)),
+            languages.CURE[language].format(cure=_number(cure)),
         ]
     if family == "generalized_gamma" and abs(parameters["q"]) < _LOGNORMAL_Q:
         family, parameters = "lognormal", {name: parameters[name] for name in ("mu", "sigma")}
@@ -37,18 +37,18 @@ def _body(family: str, parameters: dict[str, float], language: str) -> str:
     numbers = {name: _number(value) for name, value in parameters.items()}
     if language == "scipy":
         if family not in IN_SCIPY:
-            return spellings.SCIPY[family].format(**numbers)
+            return languages.SCIPY[family].format(**numbers)
         name, arguments = IN_SCIPY[family](**parameters)
         listed = ", ".join(f"{argument}={_number(value)}" for argument, value in arguments.items())
         return f"from scipy import stats\n\nprior = stats.{name}({listed})"
     if language == "pymc":
-        statements = spellings.PYMC[family].format(**numbers).replace("\n", "\n    ")
+        statements = languages.PYMC[family].format(**numbers).replace("\n", "\n    ")
         return f"import pymc as pm\n\nwith pm.Model() as model:\n    {statements}"
     if language == "stan":
         bound = {"gaussian": "", "power_law": f"<lower={numbers.get('x_min')}>"}.get(family, "<lower=0>")
-        statements = spellings.STAN[family].format(**numbers).replace("\n", "\n  ")
+        statements = languages.STAN[family].format(**numbers).replace("\n", "\n  ")
         return f"parameters {{\n  real{bound} total;\n}}\nmodel {{\n  {statements}\n}}"
-    density, share, quantile = (formula.format(**numbers) for formula in spellings.R[family])
+    density, share, quantile = (formula.format(**numbers) for formula in languages.R[family])
     return (
         f"dprior <- function(x) {density}\npprior <- function(x) {share}\n"
         f"qprior <- function(p) {quantile}\nrprior <- function(n) qprior(runif(n))"

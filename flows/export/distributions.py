@@ -8,8 +8,8 @@ import numpy as np
 
 from baserate.priors import Fit, InputError, family_model
 from baserate.priors.families import get_family
-from baserate.priors.forecast import FamilyModel, PowerLaw
-from baserate.priors.model import Model
+from baserate.priors.models.model import Model
+from baserate.priors.models.parametric import FamilyModel, PowerLaw
 
 IN_SCIPY: dict[str, Callable[..., tuple[str, dict[str, float]]]] = {
     "gaussian": lambda mu, sigma: ("norm", {"loc": mu, "scale": sigma}),

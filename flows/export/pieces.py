@@ -3,8 +3,8 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.curve import Curve, cumulative
-from baserate.priors.model import ImproperError, Model, rise_of
+from baserate.priors.models.curve import Curve, cumulative
+from baserate.priors.models.model import ImproperError, Model, rise_of
 
 _EVERY_SIZE = np.geomspace(1e-12, 1e18, 3000)
 _SHARES = 1 / (1 + np.exp(-np.linspace(-14, 14, 400)))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.model import Model
-from baserate.priors.observations import amounts
+from baserate.priors.data.observations import amounts
+from baserate.priors.models.model import Model
 
 _CHUNK = 50_000
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from baserate.flows.export.pieces import corners, total_at_zero
 from baserate.priors import InputError
-from baserate.priors.model import Model
+from baserate.priors.models.model import Model
 
 _JUMP = 1e-9
 """Corners closer than this in log t are the two sides of a jump."""
@@ -39,7 +39,7 @@ def to_sql(
 
     if not groups:
         return function(model, "")
-    from baserate.sources.tables.cells import BLANK_GROUP
+    from baserate.sources.values.cells import BLANK_GROUP
 
     arms = [f"  WHEN {_text(name)} THEN {function(chosen, '  ')}" for name, chosen in groups.items()]
     label = f"COALESCE(NULLIF(TRIM(CAST({_identifier(by)} AS VARCHAR)), ''), {_text(BLANK_GROUP)})"

@@ -44,6 +44,6 @@ def dask_cluster(address: str) -> Iterator[tuple["TaskRunner", int]]:
 
 def _fitter_version() -> object:
     """On the cluster, the import of this package for the call turns Prefect's analytics off before any task."""
-    from baserate.priors.prior import FITTER_VERSION
+    from baserate.priors.models.prior import FITTER_VERSION
 
     return FITTER_VERSION

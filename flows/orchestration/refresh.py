@@ -14,13 +14,13 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from baserate.flows.cli.output import note, printable, readable
 from baserate.flows.orchestration.cluster import dask_cluster
 from baserate.flows.orchestration.runs import skip_missed_runs
 from baserate.flows.orchestration.tasks import TaskSteps
-from baserate.flows.steps.outcome import Outcome, explained, tally
 from baserate.flows.steps.plan import plan_refresh
-from baserate.sources.addresses import redact
+from baserate.flows.steps.result import RefreshResult, explained, tally
+from baserate.flows.text import note, printable, readable
+from baserate.sources.fetching.addresses import redact
 from baserate.store.format import now
 
 _PRIVATE_MIRROR = "BASERATE_PRIVATE_MIRROR"
@@ -48,13 +48,13 @@ class _Caller:
     """What a command in this process wants from the flow, which its recorded parameters and state cannot carry."""
 
     progress: Callable[[str, str], None] | None = None
-    outcomes: list[Outcome] = field(default_factory=list)
+    results: list[RefreshResult] = field(default_factory=list)
 
 
 _caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
 
 
-def run_refresh(parameters: dict[str, Any], progress: Callable[[str, str], None] | None = None) -> list[Outcome]:
+def run_refresh(parameters: dict[str, Any], progress: Callable[[str, str], None] | None = None) -> list[RefreshResult]:
     """Runs the flow in this process."""
     caller = _Caller(progress)
     token = _caller.set(caller)
@@ -62,9 +62,9 @@ def run_refresh(parameters: dict[str, Any], progress: Callable[[str, str], None]
         state = refresh(**recordable(parameters), return_state=True)
     finally:
         _caller.reset(token)
-    if not caller.outcomes:
+    if not caller.results:
         state.result()
-    return caller.outcomes
+    return caller.results
 
 
 def recordable(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -84,15 +84,15 @@ def _refresh(dask: str | None, report: str | None, mirror: str | None, **options
         plan = plan_refresh(mirror=private if private and redact(private) == mirror else mirror, **options)
         with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
             progress = caller.progress if caller else None
-            outcomes = plan.run(lambda name: TaskSteps(name, progress, cluster, workers), remote=bool(dask))
-        _record(outcomes, plan.store.location)
+            results = plan.run(lambda name: TaskSteps(name, progress, cluster, workers), remote=bool(dask))
+        _record(results, plan.store.location)
         if caller:
-            caller.outcomes = outcomes
+            caller.results = results
         else:
-            note(f"{now()} {tally(outcomes)}")
-            for outcome in outcomes:
-                if outcome.status != "unchanged":
-                    note(f"  {_line(outcome)}")
+            note(f"{now()} {tally(results)}")
+            for result in results:
+                if result.status != "unchanged":
+                    note(f"  {_line(result)}")
         if report:
             from baserate.flows.report.page import write_report
 
@@ -101,26 +101,26 @@ def _refresh(dask: str | None, report: str | None, mirror: str | None, **options
         if not caller:
             note(f"{now()} The refresh failed: {explained(error)}")
         raise explained(error) from None
-    if bad := [f"{outcome.name} {outcome.status}" for outcome in outcomes if not outcome.ok]:
+    if bad := [f"{result.name} {result.status}" for result in results if not result.ok]:
         return Failed(message=f"{', '.join(bad)}. The summary artifact says why.")
-    return Completed(message=tally(outcomes))
+    return Completed(message=tally(results))
 
 
-def _record(outcomes: list[Outcome], location: str) -> None:
+def _record(results: list[RefreshResult], location: str) -> None:
     logger = get_run_logger()
-    for outcome in outcomes:
-        (logger.info if outcome.ok else logger.error)("%s", _line(outcome))
-    create_markdown_artifact(_summary(outcomes, location), key="baserate-refresh-summary", description=tally(outcomes))
+    for result in results:
+        (logger.info if result.ok else logger.error)("%s", _line(result))
+    create_markdown_artifact(_summary(results, location), key="baserate-refresh-summary", description=tally(results))
 
 
-def _summary(outcomes: list[Outcome], location: str) -> str:
+def _summary(results: list[RefreshResult], location: str) -> str:
     """Details may quote a fetched page, so they go in an indented block, where nothing is Markdown."""
-    rows = [f"| `{o.name}` | {o.status} | {o.version} | {o.origin} | {readable(o.n)} |" for o in outcomes]
-    details = [*(f"{o.name}: {o.detail}" for o in outcomes if o.detail), f"The store is {location}"]
+    rows = [f"| `{o.name}` | {o.status} | {o.version} | {o.origin} | {readable(o.n)} |" for o in results]
+    details = [*(f"{o.name}: {o.detail}" for o in results if o.detail), f"The store is {location}"]
     block = "\n\n".join(textwrap.fill(printable(detail), 68, break_on_hyphens=False) for detail in details)
     table = ["| name | status | version | origin | n |", "|---|---|---|---|--:|", *rows]
-    return "\n".join([*table, "", f"{tally(outcomes)}.", "", textwrap.indent(block, "    ")])
+    return "\n".join([*table, "", f"{tally(results)}.", "", textwrap.indent(block, "    ")])
 
 
-def _line(outcome: Outcome) -> str:
-    return f"{outcome.name} {outcome.status} {outcome.version} {outcome.detail}".strip()
+def _line(result: RefreshResult) -> str:
+    return f"{result.name} {result.status} {result.version} {result.detail}".strip()

@@ -7,8 +7,8 @@ from prefect import flow
 from prefect.artifacts import create_table_artifact
 
 from baserate.flows.orchestration.tasks import TaskSteps
-from baserate.flows.reproduction import reproduce_papers
-from baserate.flows.reproduction.claims import Claim
+from baserate.flows.papers.reproduction import reproduce_papers
+from baserate.flows.papers.reproduction.claims import Claim
 from baserate.store import Store
 
 

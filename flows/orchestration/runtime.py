@@ -22,7 +22,7 @@ from prefect.settings import (
 
 from baserate.flows.orchestration.server import Server, find_served, temporary_server
 from baserate.priors.errors import BaserateError
-from baserate.sources.addresses import redact
+from baserate.sources.fetching.addresses import redact
 
 _DRAIN_SECONDS = 15
 

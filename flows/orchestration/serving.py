@@ -23,8 +23,8 @@ from baserate.flows.orchestration.runtime import connected_to, exit_on_sigterm
 from baserate.flows.orchestration.server import Server, lasting_server, secret_file
 from baserate.flows.steps.identity import digest
 from baserate.priors.errors import BaserateError, InputError
-from baserate.sources.addresses import redact
-from baserate.sources.units import parse_amount
+from baserate.sources.fetching.addresses import redact
+from baserate.sources.values.units import parse_amount
 
 _POLL_SECONDS = 3
 _YEAR = timedelta(days=366)

@@ -9,8 +9,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State, TaskRunResult
 from prefect.task_runners import TaskRunner
 
-from baserate.flows.orchestration.sealed import Sealed
-from baserate.flows.steps.outcome import explained
+from baserate.flows.orchestration.payload import Payload
+from baserate.flows.steps.result import explained
 from baserate.flows.steps.runner import Result, Runner
 from baserate.priors.errors import BaserateError
 
@@ -18,9 +18,9 @@ from baserate.priors.errors import BaserateError
 _BATCHES_PER_WORKER = 2
 
 
-def _perform(call: Sealed) -> Sealed:
+def _perform(call: Payload) -> Payload:
     try:
-        return Sealed(call.open()())
+        return Payload(call.open()())
     except Exception as error:
         raise explained(error) from None
 
@@ -38,7 +38,7 @@ class TaskSteps(Runner):
 
     def run(self, label: str, step: Callable[..., Result], *arguments: Any) -> Result:
         self.tell(label)
-        call = Sealed(partial(step, *arguments))
+        call = Payload(partial(step, *arguments))
         return self._results([self._task(label)(call, wait_for=self._upstream, return_state=True)])[0]
 
     def spread(self, label: str, step: Callable[..., Result], calls: Sequence[tuple[Any, ...]]) -> list[Result]:
@@ -49,7 +49,7 @@ class TaskSteps(Runner):
         upstream = {TaskRunResult(id=id) for state in self._upstream if (id := state.state_details.task_run_id)}
         futures = [
             self._cluster.submit(
-                self._task(label), {"call": Sealed(partial(step, *arguments))}, dependencies={"call": set(upstream)}
+                self._task(label), {"call": Payload(partial(step, *arguments))}, dependencies={"call": set(upstream)}
             )
             for arguments in calls
         ]
@@ -60,7 +60,7 @@ class TaskSteps(Runner):
                 raise BaserateError(f"The Dask cluster lost the step {label!r}: {error!r}. See its logs.") from None
         return self._results([future.state for future in futures])
 
-    def _task(self, label: str) -> Task[[Sealed], Sealed]:
+    def _task(self, label: str) -> Task[[Payload], Payload]:
         return Task(
             _perform, name=label, task_run_name=f"{self.name}: {label}", cache_policy=NO_CACHE, persist_result=False
         )

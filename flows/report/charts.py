@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator
 from baserate.flows.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PURPLE
 from baserate.priors import Fit, Observations
 from baserate.priors.arrays import Floats
-from baserate.priors.empirical import Empirical
 from baserate.priors.families import get_family
-from baserate.priors.model import ImproperError, Model
-from baserate.priors.parts import Part
+from baserate.priors.models.empirical import Empirical
+from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.models.model import ImproperError, Model
 
 QUANTILES = (0.1, 0.5, 0.9)
 _FIT_COLOURS = (ORANGE, GREEN, PURPLE)
@@ -67,7 +67,7 @@ class Chart:
     series: Sequence[Series]
 
 
-def part_charts(part: Part, sampling: str, unit: str) -> list[Chart]:
+def part_charts(part: GroupPrior, sampling: str, unit: str) -> list[Chart]:
     """The data with the best fits, the survival curve and the prediction function, as far as the part has them."""
     charts, data = [], part.observations
     if data and not data.censored.all():
@@ -134,7 +134,7 @@ def _given_entry(fit: Fit, data: Observations, x: Floats, *, density: bool = Fal
     return np.where(x >= first, np.exp(logs - family.log_survival(first, *fit.parameters.values())), np.nan)
 
 
-def _prediction(part: Part, totals: Axis, sampling: str, unit: str) -> Chart:
+def _prediction(part: GroupPrior, totals: Axis, sampling: str, unit: str) -> Chart:
     axis = Axis(_with_unit("So far, t", unit), totals.low, totals.high, totals.log)
     t = np.maximum(axis.grid(), axis.high * 1e-3 * (not axis.low))
     forecast = part.forecast(t, QUANTILES, sampling)

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from baserate.flows.answers.summaries import mean_scores
-from baserate.flows.cli.output import printable, readable
 from baserate.flows.export.pieces import levels_of, total_at_zero
 from baserate.flows.files import replacing
+from baserate.flows.inspection.summaries import mean_scores
+from baserate.flows.inspection.versions import history_rows
 from baserate.flows.report import svg
 from baserate.flows.report.charts import QUANTILES, part_charts
 from baserate.flows.report.drawing import INK
-from baserate.flows.versions import history_rows
+from baserate.flows.text import printable, readable
 from baserate.priors import BaserateError, InputError, Prior
 from baserate.priors.arrays import Floats
-from baserate.priors.model import SAMPLING_RULES, ImproperError
-from baserate.priors.parts import Part
+from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.models.model import SAMPLING_RULES, ImproperError
 from baserate.store import Store
 from baserate.store.format import now
 from baserate.store.loading import PRIOR_TABLES, prior_from_tables
@@ -90,7 +90,7 @@ def _view(prior: Prior, place: int, group: str, scores: list[dict[str, Any]]) ->
     return {"place": place, "group": group, "part": part, "totals": totals, "scores": scores, "charts": charts}
 
 
-def _box(part: Part) -> dict[str, Any]:
+def _box(part: GroupPrior) -> dict[str, Any]:
     """What the page's script needs to answer for any t: the levels under each rule, or why there are none."""
     if part.observations and not part.served:
         return {"rules": {rule: {"refusal": f"No forecast: {part.fits[0].failure}."} for rule in SAMPLING_RULES}}

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from baserate.flows.report.charts import Chart, data_charts, part_charts
 from baserate.flows.report.drawing import new_figure, plain, save_figure
 from baserate.priors import Fit, InputError, Observations, Prior
-from baserate.priors.empirical import estimate
+from baserate.priors.models.empirical import estimate
 
 
 def plot_prior(prior: Prior, path: Path | str, group: str = "") -> None:

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from baserate.priors import InputError
+from baserate.priors.data.items import Items
 from baserate.sources import fetching
-from baserate.sources.source import Document, Parsed, Source, SourceError
+from baserate.sources.source import Document, Source, SourceError
 from baserate.store import DamagedError, Store
 from baserate.store.store import Snapshot
 
@@ -52,7 +53,7 @@ def fetch_offline(store: Store, source: Source) -> Fetched | None:
     return _last_snapshot(store, source)
 
 
-def parse(source: Source, documents: Sequence[Document]) -> Parsed:
+def parse(source: Source, documents: Sequence[Document]) -> Items:
     return source.parse(documents)
 
 

@@ -1,34 +1,37 @@
-"""From observations to a version that is ready to be stored."""
+"""From items to a version that is ready to be stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pyarrow as pa
 
-from baserate.flows import building
-from baserate.flows.steps.acquiring import Fetched
+from baserate.flows.steps.acquiring import Fetched, public_addresses
 from baserate.flows.steps.identity import inputs_digest, version_id
 from baserate.flows.steps.runner import Runner
-from baserate.priors.provenance import Provenance
-from baserate.sources.source import Parsed, Source
+from baserate.flows.steps.tabulating import tables_of
+from baserate.priors.building import build
+from baserate.priors.data.items import Items
+from baserate.priors.models.group_prior import Fitter
+from baserate.priors.models.prior import Prior
+from baserate.priors.models.provenance import Provenance
+from baserate.sources.source import Source
 from baserate.store.format import Manifest, checksum, now
-
-# Below this, sending a batch to another process costs more than fitting it.
-_LEAST_GROUPS_IN_BATCH = 16
 
 
 @dataclass(frozen=True)
 class Candidate:
     manifest: Manifest
+    items: Items
     raw: dict[str, bytes]
     """The documents' bytes, by checksum."""
     tables: dict[str, pa.Table] | None = None
     """None until it is built."""
 
 
-def describe(source: Source, fetched: Fetched, parsed: Parsed) -> Candidate:
-    """The version that these observations make, before any fitting."""
+def describe(source: Source, fetched: Fetched, items: Items) -> Candidate:
+    """The version that these items make, before any fitting."""
     origin = "source" if fetched.documents else "baseline"
-    inputs = inputs_digest(source, parsed, origin, fetched.addresses)
+    inputs = inputs_digest(source, items, origin, fetched.addresses)
     documents = {
         document: {
             "address": document.address,
@@ -43,44 +46,51 @@ def describe(source: Source, fetched: Fetched, parsed: Parsed) -> Candidate:
         version=version_id(inputs),
         inputs=inputs,
         origin=origin,
-        unit=parsed.unit or source.unit,
+        unit=items.unit or source.unit,
         created_at=now(),
-        n=parsed.observations.n,
-        unreadable=parsed.unreadable,
-        population=parsed.observations.population,
+        n=items.observations.n,
+        unreadable=items.unreadable,
+        population=items.observations.population,
         settings=source.settings,
         addresses=fetched.addresses,
         documents=[documents[document] for document in fetched.documents],
     )
-    return Candidate(manifest, {record["sha256"]: document.content for document, record in documents.items()})
+    return Candidate(
+        manifest,
+        replace(items, unit=manifest.unit),
+        {record["sha256"]: document.content for document, record in documents.items()},
+    )
 
 
-def build(runner: Runner, source: Source, parsed: Parsed, manifest: Manifest) -> dict[str, pa.Table]:
-    """Fits the observations, then generates the prediction functions."""
-    groups = len(parsed.groups.names) if parsed.groups else 1
-    batches = building.split(parsed, max(1, min(runner.batches, groups // _LEAST_GROUPS_IN_BATCH)))
-    [whole] = runner.spread("fit", building.fit_whole, [(source, parsed)])
-    label = "fit and predict groups" if parsed.groups else "predict"
-    tables = runner.spread(label, _tabulate, [(whole, batch) for batch in batches])
-    return building.assemble(whole, tables, _provenance(source, parsed, manifest))
-
-
-def _tabulate(whole: building.Whole, batch: building.Batch) -> dict[str, pa.Table]:
-    """One step, because sending a batch's fits between machines takes a large part of the time of making them."""
-    return building.tabulate(whole, building.fit_batch(whole, batch))
-
-
-def _provenance(source: Source, parsed: Parsed, manifest: Manifest) -> Provenance:
-    return Provenance(
-        name=source.name,
+def build_tables(runner: Runner, source: Source, candidate: Candidate) -> dict[str, pa.Table]:
+    """Fits the items, then generates the prediction functions."""
+    items, manifest = candidate.items, candidate.manifest
+    fit = partial(fit_items, defer_groups=True)
+    [prior] = runner.spread("fit", fit, [(source, replace(items, open_columns=None))])
+    provenance = replace(
+        provenance_of(source, items),
         version=manifest.version,
         origin=manifest.origin,
         source_url=" ".join(manifest.addresses),
+        published_at=manifest.created_at,
+    )
+    return tables_of(replace(prior, provenance=provenance), runner, source.paper_t)
+
+
+def fit_items(source: Source, items: Items, defer_groups: bool = False) -> Prior:
+    """The prior that a source's settings make of its items."""
+    return build(items, Fitter(source.plateau), source.sampling, defer_groups=defer_groups)
+
+
+def provenance_of(source: Source, items: Items) -> Provenance:
+    """What is known of a prior before it is stored."""
+    return Provenance(
+        name=source.name,
+        source_url=" ".join(public_addresses(source)),
         licence=source.licence,
         citation=source.citation,
         population=source.population,
-        data_as_of=parsed.data_as_of or source.data_as_of,
-        published_at=manifest.created_at,
-        dropped=parsed.dropped,
-        notes=parsed.notes,
+        data_as_of=items.data_as_of or source.data_as_of,
+        dropped=items.dropped,
+        notes=items.notes,
     )

@@ -7,27 +7,27 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from baserate.flows.steps.outcome import Outcome
 from baserate.flows.steps.refreshing import rebuild_version, refresh_source
+from baserate.flows.steps.result import RefreshResult
 from baserate.flows.steps.runner import Runner
 from baserate.priors.errors import InputError, unknown_name
-from baserate.sources.addresses import local_path
 from baserate.sources.catalog import load_sources
 from baserate.sources.fetching import is_local
+from baserate.sources.fetching.addresses import local_path
 from baserate.store import Store, check_name
 
 _SOURCES_AT_ONCE = 6
 
 
 @dataclass(frozen=True)
-class Plan:
+class RefreshPlan:
     store: Store
-    jobs: dict[str, Callable[..., Outcome]]
+    jobs: dict[str, Callable[..., RefreshResult]]
     """By NAME or NAME@VERSION. Each takes a `runner`."""
     uses_network: bool
 
-    def run(self, runner_for: Callable[[str], Runner], *, remote: bool = False) -> list[Outcome]:
-        def work(ref: str, context: contextvars.Context) -> Outcome:
+    def run(self, runner_for: Callable[[str], Runner], *, remote: bool = False) -> list[RefreshResult]:
+        def work(ref: str, context: contextvars.Context) -> RefreshResult:
             return context.run(self.jobs[ref], runner=runner_for(ref))
 
         calls = [(ref, contextvars.copy_context()) for ref in self.jobs]
@@ -45,7 +45,7 @@ def plan_refresh(
     mirror: str | None = None,
     offline: bool = False,
     accept: bool = False,
-) -> Plan:
+) -> RefreshPlan:
     """Reads the catalogue as it is now, and refuses what cannot work before anything is started."""
     if offline and mirror:
         raise InputError("Give --offline or --mirror, not both.")
@@ -56,7 +56,7 @@ def plan_refresh(
     opened = Store(store)
     sources = load_sources(Path(catalog) if catalog else opened.catalog_path, needed=names or ())
     refresh = partial(refresh_source, offline=offline, mirror=mirror or "", accept=accept, named=bool(names))
-    jobs: dict[str, Callable[..., Outcome]] = {}
+    jobs: dict[str, Callable[..., RefreshResult]] = {}
     for ref in names or sources:
         if "@" in ref:
             jobs[ref] = partial(rebuild_version, opened, "@".join(opened.resolve(ref)))
@@ -64,4 +64,4 @@ def plan_refresh(
             jobs[ref] = partial(refresh, opened, sources[check_name(ref)])
         else:
             raise unknown_name("source", ref, sources)
-    return Plan(opened, jobs, uses_network=not offline and not (mirror and is_local(mirror)))
+    return RefreshPlan(opened, jobs, uses_network=not offline and not (mirror and is_local(mirror)))

@@ -1,32 +1,33 @@
 """The last step: what a candidate does to the store."""
 
 from contextlib import suppress
-from dataclasses import replace
 
-from baserate.flows import building
 from baserate.flows.steps import gate
 from baserate.flows.steps.candidate import Candidate
-from baserate.flows.steps.identity import digest, version_id
-from baserate.flows.steps.outcome import Outcome
-from baserate.priors import BaserateError, InputError, drift
-from baserate.priors.prior import Prior
+from baserate.flows.steps.result import RefreshResult
+from baserate.priors import BaserateError
+from baserate.priors.checks import drift
 from baserate.store import DamagedError, Store
-from baserate.store.format import Fetch, Manifest, now
-from baserate.store.writer import Writer, is_whole
+from baserate.store.format import Fetch, Manifest
+from baserate.store.writer import Writer, is_whole, writing
 
 
-def publish(store: Store, candidate: Candidate, verdict: gate.Verdict | None, accept: bool, fresh: bool) -> Outcome:
+def publish(
+    store: Store, candidate: Candidate, verdict: gate.Verdict | None, accept: bool, fresh: bool
+) -> RefreshResult:
     """Stores the candidate, and makes it current unless it is held or was rolled back."""
     manifest = candidate.manifest
-    with store.writing(manifest.name) as writer:
+    with writing(store, manifest.name) as writer:
         if manifest.origin == "baseline" and has_own_data(store, manifest.name):
-            return outcome(store, manifest.name, "unchanged")
+            return result_of(store, manifest.name, "unchanged")
         if candidate.tables is not None:
             writer.add(manifest, candidate.tables, candidate.raw)
         elif not is_whole(store, manifest.name, manifest.version):
             raise BaserateError(f"{manifest.name}@{manifest.version} was removed during the refresh. Try again.")
         else:
             writer.restore_raw(manifest.version, candidate.raw)
+        if candidate.items.open_columns is not None:
+            writer.keep_open(manifest.version, candidate.items.open())
         status, detail = _settle(store, writer, candidate, verdict, accept)
         if fresh:
             writer.remember(Fetch(manifest.addresses, manifest.documents), candidate.raw)
@@ -34,7 +35,7 @@ def publish(store: Store, candidate: Candidate, verdict: gate.Verdict | None, ac
                 writer.record("checked", writer.current, detail)
         elif status == "unchanged" and manifest.documents:
             detail = "From the last snapshot: the source was not read."
-        return outcome(store, manifest.name, status, detail)
+        return result_of(store, manifest.name, status, detail)
 
 
 def _settle(
@@ -75,29 +76,10 @@ def has_own_data(store: Store, name: str) -> bool:
         return bool(store.files.children(f"{name}/raw"))
 
 
-def outcome(store: Store, name: str, status: str, detail: str = "", version: str = "") -> Outcome:
-    """An outcome that describes `version`, by default the current one."""
+def result_of(store: Store, name: str, status: str, detail: str = "", version: str = "") -> RefreshResult:
+    """A result that describes `version`, by default the current one."""
     with suppress(BaserateError, OSError):
         manifest = store.manifest_of(name, version or store.resolve(name)[1])
         path = f"{store.location}/{name}/{manifest.version}"
-        return Outcome(name, status, manifest.version, manifest.origin, manifest.sample_size, detail, path)
-    return Outcome(name, status, detail=detail)
-
-
-def publish_prior(store: Store, name: str, prior: Prior) -> Outcome:
-    """Publishes a prior that has no source, such as one inferred from guesses. The gate does not apply."""
-    from baserate.sources.builtin import BUILTINS
-
-    if name in BUILTINS or (store.current(name) and store.manifest(name).addresses):
-        raise InputError(f"The prior {name!r} is built from a data set, and this would replace it. Use another name.")
-    provenance = replace(prior.provenance, name=name, version="", origin=prior.provenance.origin or "subjective")
-    unstamped = building.tables_of(replace(prior, provenance=replace(provenance, published_at="")))
-    inputs = digest({table: rows.to_pydict() for table, rows in unstamped.items()})
-    manifest = Manifest(name, version_id(inputs), inputs, provenance.origin, prior.unit, now())
-    provenance = replace(provenance, version=manifest.version, published_at=manifest.created_at)
-    with store.writing(name) as writer:
-        writer.add(manifest, building.tables_of(replace(prior, provenance=provenance)), {})
-        if writer.current == manifest.version:
-            return outcome(store, name, "unchanged")
-        writer.publish(manifest.version)
-        return outcome(store, name, "published")
+        return RefreshResult(name, status, manifest.version, manifest.origin, manifest.sample_size, detail, path)
+    return RefreshResult(name, status, detail=detail)

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from baserate.flows.steps import gate
 from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
-from baserate.flows.steps.candidate import build, describe
-from baserate.flows.steps.outcome import Outcome, explained
-from baserate.flows.steps.publishing import has_own_data, outcome, publish
+from baserate.flows.steps.candidate import build_tables, describe
+from baserate.flows.steps.publishing import has_own_data, publish, result_of
+from baserate.flows.steps.result import RefreshResult, explained
 from baserate.flows.steps.runner import Runner
 from baserate.priors import BaserateError, InputError
+from baserate.priors.data.items import Items
 from baserate.sources.baseline import load_baseline
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
-from baserate.sources.source import BlockedError, Parsed, Source
+from baserate.sources.source import BlockedError, Source
 from baserate.store import Store, check_name
-from baserate.store.writer import is_whole
+from baserate.store.writer import is_whole, writing
 
 
 def refresh_source(
@@ -27,8 +28,8 @@ def refresh_source(
     accept: bool = False,
     named: bool = True,
     runner: Runner | None = None,
-) -> Outcome:
-    """Fetch, parse, fit, check, publish. A failure is not raised: it is logged, and is the outcome's `error`."""
+) -> RefreshResult:
+    """Fetch, parse, fit, check, publish. A failure is not raised: it is logged, and is the result's `error`."""
     steps = runner or Runner(source.name)
     check_name(source.name)
     try:
@@ -48,7 +49,7 @@ def refresh_source(
         steps.tell("")
 
 
-def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Outcome:
+def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> RefreshResult:
     """Builds NAME@VERSION again from its own snapshot and settings, repairing its tables. The pointer stays."""
     name, version = store.resolve(ref)
     steps = runner or Runner(name)
@@ -58,8 +59,8 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Out
             raise InputError(f"{name}@{version} was not built from a data set, so it has no snapshot.")
         fetched = Fetched.from_snapshot(steps.run("fetch", store.snapshot, f"{name}@{version}"))
         source = source_from_settings(name, stored.settings) if stored.settings else BUILTINS[name]
-        parsed = _parse(source, fetched, steps)
-        candidate = describe(source, fetched, parsed)
+        items = _parse(source, fetched, steps)
+        candidate = describe(source, fetched, items)
         manifest, detail = candidate.manifest, "The snapshot gives the same version."
         if manifest.version == version:
             manifest = replace(manifest, created_at=stored.created_at)
@@ -67,35 +68,35 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Out
             detail = (
                 f"This release builds {version} differently. Use it with `baserate rollback {name}@{manifest.version}`."
             )
-        tables = build(steps, source, parsed, manifest)
-        with store.writing(name) as writer:
+        tables = build_tables(steps, source, replace(candidate, manifest=manifest))
+        with writing(store, name) as writer:
             writer.add(manifest, tables, candidate.raw)
             writer.record("rebuilt", manifest.version, detail)
-        return outcome(store, name, "rebuilt", detail, manifest.version)
+        return result_of(store, name, "rebuilt", detail, manifest.version)
     except Exception as error:
-        return replace(outcome(store, name, "failed", str(explained(error))), error=explained(error))
+        return replace(result_of(store, name, "failed", str(explained(error))), error=explained(error))
     finally:
         steps.tell("")
 
 
-def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> Outcome:
-    parsed = _parse(source, fetched, steps)
-    candidate = describe(source, fetched, parsed)
+def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> RefreshResult:
+    items = _parse(source, fetched, steps)
+    candidate = describe(source, fetched, items)
     version = candidate.manifest.version
     is_current = version == gate.current_version(store, source.name)
     if not is_whole(store, source.name, version):
-        candidate = replace(candidate, tables=build(steps, source, parsed, candidate.manifest))
+        candidate = replace(candidate, tables=build_tables(steps, source, candidate))
     verdict = None if is_current else steps.run("check", gate.check, store, candidate)
     return steps.run("publish", publish, store, candidate, verdict, accept, fetched.fresh)
 
 
-def _parse(source: Source, fetched: Fetched, steps: Runner) -> Parsed:
+def _parse(source: Source, fetched: Fetched, steps: Runner) -> Items:
     if not fetched.documents:
         return steps.run("baseline", load_baseline, source.name)
     return steps.spread("parse", parse, [(source, fetched.documents)])[0]
 
 
-def _after_failure(store: Store, source: Source, error: BaserateError, status: str, steps: Runner) -> Outcome:
+def _after_failure(store: Store, source: Source, error: BaserateError, status: str, steps: Runner) -> RefreshResult:
     name, kept = source.name, ""
     # What stopped the refresh, such as a full disk, may stop this too. The first cause is the one to report.
     with suppress(BaserateError, OSError):
@@ -105,6 +106,6 @@ def _after_failure(store: Store, source: Source, error: BaserateError, status: s
             builtin = BUILTINS[name]
             _from_documents(store, builtin, Fetched(public_addresses(builtin)), False, steps)
             kept = " The packaged baseline stands in."
-    with suppress(BaserateError, OSError), store.writing(name) as writer:
+    with suppress(BaserateError, OSError), writing(store, name) as writer:
         writer.record("failed", detail=str(error))
-    return replace(outcome(store, name, status, f"{error}{kept}"), error=error)
+    return replace(result_of(store, name, status, f"{error}{kept}"), error=error)

@@ -1,13 +1,15 @@
 """The families of distributions that can be fitted and predicted from."""
 
+import copyreg
+
 from baserate.priors.errors import unknown_name
 from baserate.priors.families.cure import with_cure
-from baserate.priors.families.family import Family
 from baserate.priors.families.gammas import GAMMA, GENERALIZED_GAMMA
 from baserate.priors.families.hazards import ERLANG, EXPONENTIAL, GOMPERTZ, LOMAX
 from baserate.priors.families.location_scale import GAUSSIAN, LOGLOGISTIC, LOGNORMAL, WEIBULL
 from baserate.priors.families.mixture import LOGNORMAL_MIXTURE
 from baserate.priors.families.power_law import POWER_LAW
+from baserate.priors.fitting.family import Family
 
 __all__ = ["CURE_FAMILIES", "FAMILIES", "Family", "get_family"]
 
@@ -40,3 +42,7 @@ def get_family(name: str | Family) -> Family:
     if letters not in _BY_LETTERS:
         raise unknown_name("family", name, CURE_FAMILIES if "cure" in letters else FAMILIES)
     return _BY_LETTERS[letters]
+
+
+# A family's formulas cannot be pickled, so it travels as its name.
+copyreg.pickle(Family, lambda family: (get_family, (family.name,)))

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.engine import jets
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.engine.sample import Sample
-from baserate.priors.families.family import SHARE, Family
 from baserate.priors.families.mixture import log_blend
+from baserate.priors.fitting import jets
+from baserate.priors.fitting.family import SHARE, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
 
 
 def with_cure(family: Family) -> Family:
@@ -44,7 +44,7 @@ def _cured(form: Form) -> Form:
     return replace(
         form,
         terms=Terms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
-        axes=(*form.axes, Axis(low=0.0)),
+        axes=(*form.axes, WorkingParameter(low=0.0)),
         starts=starts,
         natural=lambda *given: (*form.natural(*given[:-1]), -np.expm1(-given[-1])),
         chart=chart if inner_chart else None,

@@ -6,13 +6,13 @@ import numpy as np
 import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.engine.blocks import Block, Chunk
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Form, Term, Terms
-from baserate.priors.engine.sample import Sample
 from baserate.priors.families import special
-from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.location_scale import AXES, line_jet, symmetric_start
+from baserate.priors.fitting.blocks import Block, Chunk
+from baserate.priors.fitting.family import POSITIVE, REAL, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
 
 # The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
 _STEP = 2e-4
@@ -165,7 +165,7 @@ GAMMA = Family(
     _gamma_log_survival,
     Form(
         Terms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)),
-        (Axis(), Axis()),
+        (WorkingParameter(), WorkingParameter()),
         _gamma_starts,
         _gamma_natural,
         two_points=_gamma_points,
@@ -179,7 +179,12 @@ GENERALIZED_GAMMA = Family(
     lambda x, mu, sigma, q: special.log_gamma_survival((np.log(x) - mu) / sigma, q),
     Form(
         Terms.of(_generalized_density, _generalized_tail(1), _generalized_tail(-1)),
-        (*AXES, Axis(-_LARGEST_Q, _LARGEST_Q, "q grows without limit, towards a distribution with a sharp edge")),
+        (
+            *AXES,
+            WorkingParameter(
+                -_LARGEST_Q, _LARGEST_Q, "q grows without limit, towards a distribution with a sharp edge"
+            ),
+        ),
         _generalized_starts,
         lambda sample, a, b, q: (sample.centre + sample.spread * a / b, sample.spread / b, q),
         is_costly=True,

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Terms
-from baserate.priors.engine.sample import Sample
-from baserate.priors.families.family import POSITIVE, Family
 from baserate.priors.families.special import exp_remainders
+from baserate.priors.fitting.family import POSITIVE, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Charted, Form, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
 
 _LIKE_EXPONENTIAL = "it tends to the exponential"
 
@@ -28,7 +28,7 @@ def _scale_form(stages: int, log_survival: Callable[[Floats], tuple[Floats, Floa
 
     return Form(
         Terms.of(density, lambda y, at: np.array(log_survival(np.exp(log_ratio(y, at))))),
-        (Axis(),),
+        (WorkingParameter(),),
         lambda sample: [(sample.log_exposure(sample.spread) - np.log(stages),)],
         lambda sample, a: (np.exp(sample.centre + a),),
         can_narrow=False,
@@ -139,7 +139,7 @@ LOMAX = Family(
     lambda x, shape, scale: -shape * np.log1p(x / scale),
     Form(
         Terms.of(lambda y, at: _lomax_jet(y, at, True), lambda y, at: _lomax_jet(y, at, False)),
-        (Axis(), Axis(low=1e-6, at_bound=_LIKE_EXPONENTIAL)),
+        (WorkingParameter(), WorkingParameter(low=1e-6, at_bound=_LIKE_EXPONENTIAL)),
         _lomax_starts,
         _lomax_natural,
         chart=lambda log_rate, bend: Charted(
@@ -155,7 +155,7 @@ GOMPERTZ = Family(
     _gompertz_log_survival,
     Form(
         Terms.of(_gompertz_density, _gompertz_survival, _gompertz_far_left),
-        (Axis(), Axis(low=0.0, at_bound=_LIKE_EXPONENTIAL)),
+        (WorkingParameter(), WorkingParameter(low=0.0, at_bound=_LIKE_EXPONENTIAL)),
         _gompertz_starts,
         lambda sample, a, b: (
             b / sample.spread,

@@ -8,17 +8,17 @@ import numpy as np
 import scipy
 
 from baserate.priors.arrays import Floats
-from baserate.priors.engine.blocks import Block
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.engine.sample import Sample
-from baserate.priors.families.family import POSITIVE, REAL, Family
 from baserate.priors.families.special import LOG_ROOT_TWO_PI, softplus
+from baserate.priors.fitting.blocks import Block
+from baserate.priors.fitting.family import POSITIVE, REAL, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
 
 Curve = Callable[[Floats], tuple[Any, Any, Any]]
 """A function of z with its first and second derivative."""
 
-AXES = (Axis(), Axis(is_scale=True))
+AXES = (WorkingParameter(), WorkingParameter(is_scale=True))
 
 
 def line_jet(y: Floats, value: Any, slope: Any, bend: Any) -> Jet:
@@ -120,7 +120,7 @@ def _normal_form(limit: str, **details: Any) -> Form:
         return Charted((a, b), slopes, {(0, 1, 0): -half / b, (0, 1, 1): 3 * a * half**2, (1, 1, 1): -b * half**2})
 
     form = Form(NORMAL, AXES, lambda sample: [symmetric_start(sample)], _mu_sigma, **details)
-    late_axes = Axis(), Axis(low=4e-4, at_bound=f"it tends to {limit}", is_scale=True)
+    late_axes = WorkingParameter(), WorkingParameter(low=4e-4, at_bound=f"it tends to {limit}", is_scale=True)
     return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
 
 
@@ -140,7 +140,7 @@ def _weibull_form() -> Form:
         return Charted((level + np.log(b), b), {(0, 0): 1, (0, 1): 1 / b, (1, 1): 1}, {(0, 1, 1): -1 / (b * b)})
 
     form = Form(_EXTREME, AXES, lambda sample: [start(sample)], _shape_scale)
-    late_axes = Axis(), Axis(low=1e-4, at_bound="it tends to a power law", is_scale=True)
+    late_axes = WorkingParameter(), WorkingParameter(low=1e-4, at_bound="it tends to a power law", is_scale=True)
     return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
 
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
-from baserate.priors.engine import jets
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Charted, Form, Term, Terms
-from baserate.priors.engine.optimiser import Summit
-from baserate.priors.engine.sample import Sample
-from baserate.priors.engine.search import search_within
-from baserate.priors.families.family import POSITIVE, REAL, SHARE, Family
 from baserate.priors.families.location_scale import LOGNORMAL, NORMAL, symmetric_start
 from baserate.priors.families.special import softplus
+from baserate.priors.fitting import jets
+from baserate.priors.fitting.family import POSITIVE, REAL, SHARE, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.search import search_within
+from baserate.priors.fitting.search_result import SearchResult
 
 _ONE_HUMP = "one hump takes all the weight"
 
@@ -62,7 +62,7 @@ def _starts(sample: Sample) -> list[tuple[Any, ...]]:
     return [*starts, (0.0, np.log(2 * b), 0.7 * a, -1.0, 0.0)]
 
 
-def _search(form: Form, sample: Sample, bounds: Floats) -> Summit:
+def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     """The larger the share of rows on one value, the closer the two widths must be."""
     heaviest = np.maximum(*(block.reduce(np.maximum, block.weights, 0.0) for block in sample.blocks[:2]))
     low, high = bounds
@@ -106,7 +106,13 @@ def log_blend(one: Any, two: Floats, weight: Floats) -> Floats:
 
 _FORM = Form(
     Terms(*map(_mixed, NORMAL)),
-    (Axis(), Axis(-10, 12, "both humps close in on single values"), Axis(), Axis(), Axis(-14, 14, _ONE_HUMP)),
+    (
+        WorkingParameter(),
+        WorkingParameter(-10, 12, "both humps close in on single values"),
+        WorkingParameter(),
+        WorkingParameter(),
+        WorkingParameter(-14, 14, _ONE_HUMP),
+    ),
     _starts,
     _natural,
     is_costly=True,

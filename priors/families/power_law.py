@@ -3,13 +3,13 @@
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.engine.blocks import Block
-from baserate.priors.engine.jets import Jet
-from baserate.priors.engine.likelihood import At, Axis, Form, Terms
-from baserate.priors.engine.optimiser import Summit
-from baserate.priors.engine.sample import Sample
-from baserate.priors.engine.search import search_within
-from baserate.priors.families.family import POSITIVE, Family
+from baserate.priors.fitting.blocks import Block
+from baserate.priors.fitting.family import POSITIVE, Family
+from baserate.priors.fitting.jets import Jet
+from baserate.priors.fitting.likelihood import At, Form, Terms, WorkingParameter
+from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.search import search_within
+from baserate.priors.fitting.search_result import SearchResult
 
 # Keeps a search strictly between two kinks, so that its derivatives are those of that stretch.
 _INSIDE = 1e-13
@@ -54,13 +54,13 @@ def _kinks(sample: Sample) -> Block:
     return kinks.tally()
 
 
-def _search(form: Form, sample: Sample, bounds: Floats) -> Summit:
+def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     """Bisects the stretches: a summit on the end of one says on which side the maximum lies."""
     kinks = _kinks(sample)
     low, high = bounds
     first, last = kinks.starts.copy(), kinks.starts + np.maximum(kinks.counts - 2, 0)
     ends = kinks.starts + kinks.counts - 1
-    best = Summit.nowhere(len(sample), len(form.axes))
+    best = SearchResult.nowhere(len(sample), len(form.axes))
     while len(groups := (first <= last).nonzero()[0]):
         middle = (first + last + 1)[groups] // 2
         high[groups, 1] = kinks.values[0, np.minimum(middle + 1, ends[groups])] - _INSIDE
@@ -91,5 +91,11 @@ POWER_LAW = Family(
     {"gamma": POSITIVE, "x_min": POSITIVE},
     _log_density,
     lambda x, gamma, x_min: np.where(gamma > 1, (1 - gamma) * np.log(np.maximum(x / x_min, 1)), 0.0),
-    Form(Terms.of(_density, _survival), (Axis(is_scale=True), Axis()), _starts, _natural, search=_search),
+    Form(
+        Terms.of(_density, _survival),
+        (WorkingParameter(is_scale=True), WorkingParameter()),
+        _starts,
+        _natural,
+        search=_search,
+    ),
 )

@@ -9,19 +9,19 @@ from importlib.resources import files
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.items import Items
 from baserate.priors.errors import unknown_name
-from baserate.priors.groups import Groups
 from baserate.sources.builtin import BUILTINS
-from baserate.sources.source import Parsed
 
 
-def load_baseline(name: str) -> Parsed:
+def load_baseline(name: str) -> Items:
     if name not in BUILTINS:
         raise unknown_name("baseline", name, BUILTINS)
     saved = json.loads(files(__name__).joinpath(f"{name}.json").read_bytes())
     labels, lower, upper, weight = zip(*saved["rows"], strict=True)
     data = Observations.from_intervals(lower, np.array(upper, float), weight=weight, population=saved["population"])
-    return Parsed(
+    return Items(
         data,
         Groups.from_labels(labels, len(data)) if any(labels) else None,
         dropped=saved["dropped"],

@@ -1,11 +1,12 @@
-"""From a source's parsed data to its baseline file."""
+"""From a source's items data to its baseline file."""
 
 import json
 
 import numpy as np
 
 from baserate.priors import Observations
-from baserate.sources.source import Parsed, Source
+from baserate.priors.data.items import Items
+from baserate.sources.source import Source
 
 MOST_ROWS = 1_000
 _COST_OF_RUNNING = 0.1
@@ -14,12 +15,10 @@ _COST_BELOW_ONE = 10
 """The uniform rule weighs each row by 1/T, so a few small values decide its answer for a small t."""
 
 
-def baseline_text(source: Source, parsed: Parsed) -> str:
+def baseline_text(source: Source, items: Items) -> str:
     """JSON with one row of the tally on each line, so that a change reads well as a diff."""
-    data = parsed.observations
-    parts = (
-        zip(parsed.groups.names, map(data.take, parsed.groups.rows()), strict=True) if parsed.groups else [("", data)]
-    )
+    data = items.observations
+    parts = zip(items.groups.names, map(data.take, items.groups.rows()), strict=True) if items.groups else [("", data)]
     rows = [
         json.dumps([label, lower, None if upper == np.inf else upper, weight])
         for label, part in parts
@@ -30,12 +29,12 @@ def baseline_text(source: Source, parsed: Parsed) -> str:
         "source": list(source.addresses),
         "citation": source.citation,
         "licence": source.licence,
-        "data_as_of": parsed.data_as_of or source.data_as_of,
-        "unit": parsed.unit or source.unit,
+        "data_as_of": items.data_as_of or source.data_as_of,
+        "unit": items.unit or source.unit,
         "population": data.population,
-        "dropped": dict(parsed.dropped),
-        "unreadable": parsed.unreadable,
-        "notes": parsed.notes,
+        "dropped": dict(items.dropped),
+        "unreadable": items.unreadable,
+        "notes": items.notes,
         "columns": ["group", "lower", "upper", "weight"],
     }
     lines = [f"{json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}," for key, value in head.items()]

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     GITHUB,
     amounts,
     only,
     read_columns,
 )
-from baserate.sources.cake_names import is_another_kind, names_a_cake
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.cake_names import is_another_kind, names_a_cake
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 _STEP = 5
 """Cooks round to five minutes, so the few other times join the nearest heap."""
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     names, cells = read_columns(document, "name", "cook_time")
     minutes = amounts(cells)
@@ -45,5 +46,4 @@ SOURCE = Source(
     citation="tastyR, by owlzyseyes on GitHub, from Allrecipes",
     data_as_of="2025-07",
     paper_t=(10, 20, 35, 50, 70),
-    plateau=False,
 )

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     only,
     unexpected,
 )
 from baserate.sources.builtin.reigns import parse_reigns
-from baserate.sources.html_tables import Cell, read_grids
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.formats.html_tables import Cell, read_grids
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     reigns: dict[Cell, str] = {}
     """From a reign's cell, which spans a row for each of the ruler's era names, to its column's header."""
@@ -37,6 +38,5 @@ SOURCE = Source(
     licence="CC BY-SA",
     citation="Wikipedia contributors, List of Chinese monarchs, revision 965066773",
     data_as_of="2020-06",
-    plateau=False,
     scraped=True,
 )

@@ -1,6 +1,6 @@
 """How long people live in the United States."""
 
-from baserate.sources.life_tables import parse_life_table
+from baserate.sources.readers.life_tables import parse_life_table
 from baserate.sources.source import Source
 
 SOURCE = Source(
@@ -14,5 +14,4 @@ SOURCE = Source(
     citation="National Center for Health Statistics, National Vital Statistics Reports 72(12), Table 1",
     data_as_of="2021",
     paper_t=(18, 39, 61, 83, 96),
-    plateau=False,
 )

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     unexpected,
 )
-from baserate.sources.life_tables import parse_life_table
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.life_tables import parse_life_table
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     parsed = parse_life_table(documents)
     if parsed.groups is None:
         raise unexpected(documents[0], "has no 'Number of lives' under both 'Male' and 'Female'")
@@ -27,7 +28,6 @@ SOURCE = Source(
     citation="Social Security Administration, Office of the Chief Actuary, Actuarial Life Table",
     data_as_of="2023",
     paper_t=(18, 39, 61, 83, 96),
-    plateau=False,
     scraped=True,
     often_blocked=True,
 )

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     amounts,
     only,
     unexpected,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
-from baserate.sources.text import decode
+from baserate.sources.formats.text import decode
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     # Earlier columns hold spaces ("< 12 years"), so the two that matter are counted from the right.
     lines = [["", *line.split()][-2:] for line in decode(document.content).splitlines() if line.strip()]

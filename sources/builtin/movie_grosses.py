@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     amounts,
     only,
     read_records,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     cells = [film.get("Worldwide Gross") for film in read_records(document, "Worldwide Gross")]
     dollars = amounts(cells)
@@ -35,5 +36,4 @@ SOURCE = Source(
     citation="movies.json in vega-datasets, by the Vega project",
     data_as_of="2010",
     paper_t=(1, 6, 10, 40, 100),
-    plateau=False,
 )

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     GITHUB,
     amounts,
     only,
     read_columns,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     minutes, votes, short = map(amounts, read_columns(document, "length", "votes", "Short"))
     sieve = Sieve(document.address, len(minutes))
@@ -37,5 +38,4 @@ SOURCE = Source(
     citation="ggplot2movies, by Hadley Wickham, from IMDb",
     data_as_of="2005",
     paper_t=(30, 60, 80, 95, 110),
-    plateau=False,
 )

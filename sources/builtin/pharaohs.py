@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     GITHUB,
     amounts,
@@ -11,11 +12,11 @@ from baserate.sources.builtin.reading import (
     unexpected,
 )
 from baserate.sources.builtin.reigns import parse_reigns
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     rulers = read_records(document, "no", "dynasty", "reigns")
     reigns = [_dodson_dates(ruler.get("reigns")) for ruler in rulers]
@@ -46,5 +47,4 @@ SOURCE = Source(
     citation="Peter Lundström, pharaoh.se",
     data_as_of="2026-03",
     paper_t=(1, 3, 7, 11, 23),
-    plateau=False,
 )

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     amounts,
     read_json,
     read_records,
     unexpected,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Get, Parsed, Source, SourceError, UnavailableError
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Get, Source, SourceError, UnavailableError
 
 _MOST_AUTHORS_MISSING = 0.05
 
@@ -28,7 +29,7 @@ def collect(get: Get, addresses: Sequence[str]) -> list[Document]:
     return documents
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     index, *replies = documents
     authors = _authors(index)
     # PoetryDB reports an error as status 200, with an object in place of the list of poems.
@@ -72,5 +73,4 @@ SOURCE = Source(
     citation="PoetryDB, poetrydb.org",
     data_as_of="2024-12",
     paper_t=(2, 5, 12, 32, 67),
-    plateau=False,
 )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.sources.html_pages import is_html
+from baserate.sources.formats.html_pages import is_html
 from baserate.sources.source import Document, SourceError
 
 GITHUB = "https://raw.githubusercontent.com"

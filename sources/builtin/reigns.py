@@ -5,9 +5,9 @@ from contextlib import suppress
 from datetime import date
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import DAYS_IN_A_YEAR
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Parsed
+from baserate.sources.readers.sieve import Sieve
 
 Bounds = tuple[float, float]
 
@@ -21,7 +21,7 @@ _WITHIN_A_YEAR = re.compile(r"\D*(?:day|week|month)s?\D* in \d+")
 _MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
 
-def parse_reigns(sieve: Sieve, column: str, texts: list[str], *, bc: bool = False) -> Parsed:
+def parse_reigns(sieve: Sieve, column: str, texts: list[str], *, bc: bool = False) -> Items:
     sieve.drop("dates not known to the year", [bool(_VAGUE.search(text)) for text in texts])
     lengths = [reign_length(text, bc=bc) for text in texts]
     sieve.drop_unreadable(column, [length is None for length in lengths])

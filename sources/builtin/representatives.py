@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     DAYS_IN_A_YEAR,
     GITHUB,
@@ -12,8 +13,8 @@ from baserate.sources.builtin.reading import (
     only,
     read_columns,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 _FIRST_CONGRESS = 79
 _TERM_YEARS = 2
@@ -21,7 +22,7 @@ _DAYS_INTO_TERM = {118: 85}
 """The file was made on 2023-03-29. Of a later edition's last Congress, only the start is certain."""
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     chamber, member, *numbers = read_columns(document, "chamber", "bioguide_id", "congress", "cmltv_chamber")
     congress, terms = map(amounts, numbers)
@@ -56,5 +57,4 @@ SOURCE = Source(
     citation="FiveThirtyEight, congress-demographics",
     data_as_of="2023-03",
     paper_t=(1, 3, 7, 15, 31),
-    plateau=False,
 )

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     DAYS_IN_A_YEAR,
     GITHUB,
     only,
     read_columns,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     columns = read_columns(document, "reign.start", "reign.end", "notes", encoding="latin-1")
     years = np.array([_days(*row) for row in zip(*columns, strict=True)]) / DAYS_IN_A_YEAR
@@ -42,5 +43,4 @@ SOURCE = Source(
     licence="MIT",
     citation="emperors, by zonination on GitHub",
     data_as_of="2018",
-    plateau=False,
 )

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors import Observations
+from baserate.priors.data.items import Items
 from baserate.sources.builtin.reading import (
     GITHUB,
     amounts,
     only,
     read_columns,
 )
-from baserate.sources.sieve import Sieve
-from baserate.sources.source import Document, Parsed, Source
+from baserate.sources.readers.sieve import Sieve
+from baserate.sources.source import Document, Source
 
 
-def parse(documents: Sequence[Document]) -> Parsed:
+def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     queued, outcome = read_columns(document, "q_time", "outcome", separator="\t")
     seconds = amounts(queued)
@@ -43,5 +44,4 @@ SOURCE = Source(
     citation="Guedj and Mandelbaum, 'Anonymous Bank' call-centre data, Technion",
     data_as_of="1999-02",
     paper_t=(1, 3, 7, 11, 23),
-    plateau=False,
 )

@@ -6,22 +6,23 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
-from baserate.sources.addresses import is_local
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog.entries import Settings, source_from_settings
 from baserate.sources.fetching import fetch
-from baserate.sources.html_pages import is_html
-from baserate.sources.life_tables import is_life_table
-from baserate.sources.source import Document, Parsed, Source, SourceError, get_each
-from baserate.sources.tables.settings import fingerprint
+from baserate.sources.fetching.addresses import is_local
+from baserate.sources.formats.html_pages import is_html
+from baserate.sources.readers.life_tables import is_life_table
+from baserate.sources.readers.settings import fingerprint
+from baserate.sources.source import Document, Source, SourceError, get_each
 
 _RECIPE_MARKUP = re.compile(rb"recipeInstructions")
 _LIST_OF_PAGES = re.compile(rb"<(urlset|sitemapindex)[\s>]|^\W*(https?://[^\s,]+|[^,\n]*\.html?)\W*$", re.M | re.I)
 _PAGE_ADDRESS = re.compile(r"(\.html?|\.php|\.aspx?|/|^/wiki/.*|^)$")
 
 
-def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list[Document], Parsed]:
+def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list[Document], Items]:
     """The source with its reader, unit and as-of settled; its documents; and what they hold."""
     settings = dict(given)
     if name in BUILTINS:
@@ -31,12 +32,12 @@ def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list
     if "as_of" in settings:
         settings["as_of_sha256"] = fingerprint(documents)
     try:
-        parsed = source_from_settings(name, settings).parse(documents)
+        items = source_from_settings(name, settings).parse(documents)
     except SourceError as error:
         raise InputError(str(error)) from None
-    if parsed.unit and name not in BUILTINS and "reader" not in settings:
-        settings["unit"] = parsed.unit
-    return source_from_settings(name, settings), documents, parsed
+    if items.unit and name not in BUILTINS and "reader" not in settings:
+        settings["unit"] = items.unit
+    return source_from_settings(name, settings), documents, items
 
 
 def _fetch_settling(name: str, settings: dict[str, Any], mirror: str) -> list[Document]:

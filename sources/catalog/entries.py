@@ -1,32 +1,54 @@
 """From one entry of the catalogue to a source."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import date
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
-from baserate.sources.addresses import redact
 from baserate.sources.builtin import BUILTINS
-from baserate.sources.html_pages import follow_next_pages
-from baserate.sources.life_tables import parse_life_table
-from baserate.sources.recipes import collect_recipes, parse_recipes
-from baserate.sources.source import Document, Parsed, Source, get_each
-from baserate.sources.tables import Columns, Spelling, parse_table
-from baserate.sources.tables.settings import options_for, options_in
-from baserate.sources.units import unit_name
+from baserate.sources.fetching.addresses import redact
+from baserate.sources.formats.html_pages import follow_next_pages
+from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.life_tables import parse_life_table
+from baserate.sources.readers.recipes import collect_recipes, parse_recipes
+from baserate.sources.readers.settings import options_for, options_in
+from baserate.sources.readers.tables import parse_table
+from baserate.sources.source import Document, Source, get_each
+from baserate.sources.values.notation import Notation
+from baserate.sources.values.units import unit_name
 
 Settings = Mapping[str, Any]
 
 DESCRIPTIONS = ("population", "licence", "citation")
 _SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "scraped", "token_env")
-_TABLE_KEYS = (*(option.name for kind in (Columns, Spelling) for option in fields(kind)), "as_of_sha256", "one_page")
+_TABLE_KEYS = (*(option.name for kind in (Columns, Notation) for option in fields(kind)), "as_of_sha256", "one_page")
 _KEYS_OF_READER = {"table": _TABLE_KEYS, "life-table": ("year", "unit"), "recipes": ("unit",)}
 _UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
 _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "skip_bad", "one_page"), (bool,))
 _TYPES |= {"resolution": (float, int), "year": (int,), "address": (str, list)}
+_TYPES |= {option.name: (str, list) for option in fields(Columns) if option.default == ()}
 _EXAMPLE_OF_TYPE = {bool: "true or false", float: "a number", int: "a whole number", str: "text in quotes"}
+
+
+def settings_of(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a command or a function as the catalogue holds them, without those that were not given."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.datetime64):
+            return str(value.astype("datetime64[us]"))
+        if isinstance(value, date):
+            return value.isoformat()
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            values = list(map(str, value))
+            return values[0] if len(values) == 1 else values
+        return value.item() if isinstance(value, np.generic) else value
+
+    return {key: given for key, value in options.items() if (given := plain(value)) not in (None, "", [])}
 
 
 def source_from_settings(name: str, settings: Settings) -> Source:
@@ -50,15 +72,15 @@ def source_from_settings(name: str, settings: Settings) -> Source:
         parse, collect = partial(parse_life_table, year=settings.get("year")), get_each
     else:
         parse, collect = partial(parse_recipes), collect_recipes
-    defaults = {"plateau": None if reader == "table" else False, "scraped": reader == "recipes"}
+    defaults = {"scraped": reader == "recipes"}
     unit = _UNIT_OF_READER.get(reader) or unit_name(settings.get("unit", ""))
     return Source(name, unit, parse=parse, collect=collect, settings=public, **defaults | changes)
 
 
-def _parse_table(settings: Settings, documents: Sequence[Document]) -> Parsed:
-    columns, spelling, notes = options_for(settings, documents)
-    parsed = parse_table(documents, columns, spelling)
-    return replace(parsed, notes=(*notes, *parsed.notes))
+def _parse_table(settings: Settings, documents: Sequence[Document]) -> Items:
+    columns, notation, notes = options_for(settings, documents)
+    items = parse_table(documents, columns, notation)
+    return replace(items, notes=(*notes, *items.notes))
 
 
 def _checked(name: str, settings: Settings) -> dict[str, Any]:
@@ -84,7 +106,7 @@ def _checked(name: str, settings: Settings) -> dict[str, Any]:
 
 def _typed(key: str, value: Any) -> Any:
     types = _TYPES.get(key, (str,))
-    if types == (str,) and (isinstance(value, date) or type(value) is int):
+    if types == (str,) and (isinstance(value, date) or type(value) in (int, float)):
         return str(value)
     if type(value) not in types or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
         raise InputError(f"{key} must be {_EXAMPLE_OF_TYPE[types[0]]}.")

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from baserate.priors.errors import InputError
-from baserate.sources.addresses import is_local
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog.entries import Settings, source_from_settings
+from baserate.sources.fetching.addresses import is_local
+from baserate.sources.formats.text import decode
 from baserate.sources.source import Source
-from baserate.sources.text import decode
 
 _HEADING = "# Your sources, one table each. After an edit, run `baserate refresh NAME`.\n"
 

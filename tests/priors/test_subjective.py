@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
 
-from baserate.priors.forecast import GOTT
+from baserate.priors.models.parametric import GOTT
 from baserate.priors.subjective import erlang_from_typical, infer_prior
 
 WAITS = [1, 3, 7, 11, 23], [3, 5, 10, 15, 30]

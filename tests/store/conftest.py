@@ -3,6 +3,7 @@ import pytest
 
 from baserate.store import Store
 from baserate.store.format import Manifest, checksum, now
+from baserate.store.writer import writing
 
 
 @pytest.fixture
@@ -53,7 +54,7 @@ def publish():
         version, raw = f"{n:012x}", b"raw %d" % n
         document = {"address": "jobs.csv", "sha256": checksum(raw), "etag": "", "last_modified": ""}
         manifest = Manifest("jobs", version, f"inputs {n}", "source", "hours", now(), documents=[document])
-        with store.writing("jobs") as writer:
+        with writing(store, "jobs") as writer:
             writer.add(manifest, dict.fromkeys("ab", pa.table({"n": [n] * n})), {checksum(raw): raw})
             writer.publish(version)
         return version

@@ -7,6 +7,7 @@ import pytest
 from baserate.priors import BaserateError, InputError
 from baserate.store import Store, s3
 from baserate.store.upkeep import verify
+from baserate.store.writer import writing
 
 
 def test_two_racing_writers_lose_nothing(bucket, publish):
@@ -31,7 +32,7 @@ def test_the_lock_of_a_dead_writer_runs_out(bucket, publish, monkeypatch):
 
 def test_a_living_writer_renews_its_lock(bucket, monkeypatch):
     monkeypatch.setattr(s3, "LEASE_SECONDS", 0.1)
-    with bucket.writing("jobs"):
+    with writing(bucket, "jobs"):
         first = bucket.files.read(".locks/jobs")
         assert any(time.sleep(0.02) or bucket.files.read(".locks/jobs") != first for _ in range(500))
     assert bucket.files.read(".locks/jobs") == b""
@@ -40,7 +41,7 @@ def test_a_living_writer_renews_its_lock(bucket, monkeypatch):
 def test_a_writer_that_lost_its_lock_cannot_move_the_pointer(bucket, publish):
     first = publish(bucket, 1)
     publish(bucket, 2)
-    with bucket.writing("jobs") as stalled:
+    with writing(bucket, "jobs") as stalled:
         bucket.files.write(".locks/jobs", b"")
         newest = publish(Store(bucket.location), 3)
         with pytest.raises(BaserateError, match="Another writer"):

@@ -12,7 +12,8 @@ import pytest
 from baserate.priors import BaserateError, InputError
 from baserate.store import DamagedError, NewerFormatError, Store
 from baserate.store.format import Event, decode
-from baserate.store.upkeep import prune, verify
+from baserate.store.upkeep import prune, remove, verify
+from baserate.store.writer import writing
 
 
 def faults(store):
@@ -20,7 +21,7 @@ def faults(store):
 
 
 def roll_back(store, version=""):
-    with store.writing("jobs") as writer:
+    with writing(store, "jobs") as writer:
         return writer.roll_back(version)
 
 
@@ -49,7 +50,13 @@ def test_a_wrong_reference_is_explained(disk, publish, ref, message):
 
 @pytest.mark.parametrize("name", ["..", "../out", "/out", "a/b", "a\\b", ".locks", "", "a\n", "a\0", "C:", "x" * 65])
 def test_names_cannot_leave_the_store(disk, tmp_path, name):
-    for use in (disk.tables, disk.remove, disk.history, disk.last_fetch, lambda n: disk.writing(n).__enter__()):
+    for use in (
+        disk.tables,
+        lambda n: remove(disk, n),
+        disk.history,
+        disk.last_fetch,
+        lambda n: writing(disk, n).__enter__(),
+    ):
         with pytest.raises(InputError, match="cannot be the name"):
             use(name)
     assert list(tmp_path.iterdir()) == []
@@ -149,9 +156,9 @@ def test_remove_deletes_only_what_the_store_wrote(store, publish):
     publish(store, 1)
     store.files.write("jobs/notes.txt", b"mine")
     store.files.write("photos/raw/cat.jpg", b"mine")
-    store.remove("jobs")
+    remove(store, "jobs")
     with pytest.raises(InputError):
-        store.remove("photos")
+        remove(store, "photos")
     assert store.names(unpublished=True) == []
     assert (store.files.children("jobs"), store.files.read("photos/raw/cat.jpg")) == (["notes.txt"], b"mine")
 

@@ -11,7 +11,7 @@ from baserate.priors.coincidences.dates.batch import score_batch
 from baserate.priors.coincidences.dates.filters import describe
 from baserate.priors.coincidences.dates.model import ABLATIONS, DateModel
 from baserate.priors.coincidences.dates.year import DAYS, day_frequencies, days_of
-from baserate.priors.groups import Groups
+from baserate.priors.data.groups import Groups
 
 __all__ = [
     "ABLATIONS",

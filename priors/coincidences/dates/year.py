@@ -41,8 +41,8 @@ def name_of(day: int) -> str:
 
 def read_date(text: str) -> np.datetime64:
     """The date that "Aug 3", "3rd August 1990" or "1990-08-03" names, in 2000 if it has no year. Otherwise NaT."""
-    for spelling in _SPELLINGS:
-        if found := spelling.fullmatch(text.strip().lower()):
+    for notation in _SPELLINGS:
+        if found := notation.fullmatch(text.strip().lower()):
             month = int(found["month"]) if found["month"].isdigit() else _MONTH_BY_NAME.get(found["month"], 0)
             with suppress(ValueError):
                 return np.datetime64(f"{found['year'] or 2000}-{month:02}-{int(found['day']):02}")

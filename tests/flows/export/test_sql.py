@@ -45,7 +45,7 @@ def test_expression_follows_each_family(spec):
 @pytest.mark.parametrize("shape", SAMPLES)
 def test_expression_follows_the_served_model_on_and_between_the_rows(shape):
     data = SAMPLES[shape]
-    model = build_prior(data, families=["lognormal", "weibull"]).model()
+    model = build_prior(data, families=["lognormal", "weibull"], plateau=shape == "plateau").model()
     assert model.endless == (shape == "plateau")
     t = np.concatenate([np.unique(data.lower[data.lower > 0]), np.geomspace(1e-4, 1e9, 1500)])
     for quantile in (0.1, 0.5, 0.9):

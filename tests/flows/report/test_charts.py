@@ -8,7 +8,7 @@ from baserate.flows.report import svg
 from baserate.flows.report.charts import Axis, Chart, Series, part_charts
 from baserate.flows.report.plots import plot_fits, plot_prior
 from baserate.priors import Observations, build_prior, rank_fits
-from baserate.priors.observations import concatenate
+from baserate.priors.data.observations import concatenate
 
 RANDOM = np.random.default_rng(0)
 

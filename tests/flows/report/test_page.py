@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from baserate.flows.report import page as report
 from baserate.flows.steps import publish_prior
 from baserate.priors import Observations, build_prior, prior_from_family
-from baserate.priors.provenance import Provenance
+from baserate.priors.models.provenance import Provenance
 from baserate.store import Store
 
 GROUPS = ["<script>", "=1+1", "x'); --", '</template></script><img src=x onerror="alert(1)">', "unfinished", "single"]
@@ -152,7 +152,7 @@ def test_many_groups_can_be_searched_and_all_forecast(visit, tmp_path, monkeypat
 
 
 def test_page_gives_source_scores_and_history_and_fits_nothing(store, tmp_path, monkeypatch):
-    monkeypatch.setattr("baserate.priors.parts.rank_groups", None)
+    monkeypatch.setattr("baserate.priors.models.group_prior.rank_groups", None)
     report.write_report(store, tmp_path / "one.html", ["movie_grosses"])
     text, about = (tmp_path / "one.html").read_text(encoding="utf-8"), store.load("movie_grosses").provenance
     loss = store.tables("movie_grosses")["evaluation"]["pinball_loss"][0].as_py()

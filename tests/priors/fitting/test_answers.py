@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 from baserate.priors import Observations
 from baserate.priors.families import CURE_FAMILIES, FAMILIES
-from baserate.priors.fitting import fit
+from baserate.priors.models.fits import fit
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,8 @@ from scipy import optimize, special
 
 from baserate.priors import InputError, Observations
 from baserate.priors.families import CURE_FAMILIES, FAMILIES
-from baserate.priors.fitting import fit, rank_fits
-from baserate.priors.forecast import family_model
+from baserate.priors.models.fits import fit, rank_fits
+from baserate.priors.models.parametric import family_model
 
 X = np.array([2, 3, 4, 6, 9, 14, 30.0])
 values, intervals = Observations.from_values, Observations.from_intervals

@@ -5,9 +5,9 @@ import pytest
 
 from baserate.priors import InputError, Observations
 from baserate.priors.bootstrap import bootstrap_fit
+from baserate.priors.data.observations import concatenate
 from baserate.priors.families import FAMILIES
-from baserate.priors.fitting import fit, fit_batch, fit_groups, rank_fits, rank_groups
-from baserate.priors.observations import concatenate
+from baserate.priors.models.fits import fit, fit_batch, fit_groups, rank_fits, rank_groups
 
 NAMES = [*FAMILIES, "weibull_cure", "gamma_cure"]
 

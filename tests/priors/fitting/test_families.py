@@ -7,11 +7,11 @@ import pytest
 from scipy import integrate, special, stats
 
 from baserate.priors import InputError, Observations
-from baserate.priors.engine.batch import Batch
-from baserate.priors.engine.jets import hessian_rows
-from baserate.priors.engine.likelihood import log_likelihood
-from baserate.priors.engine.search import starts_of
 from baserate.priors.families import CURE_FAMILIES, FAMILIES, get_family
+from baserate.priors.fitting.batch import Batch
+from baserate.priors.fitting.jets import hessian_rows
+from baserate.priors.fitting.likelihood import log_likelihood
+from baserate.priors.fitting.search import starts_of
 
 X = np.array([0.01, 0.7, 2.5, 9.0, 30.0])
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, special
 
 from baserate.priors import InputError, Observations
-from baserate.priors.tail_search import log_scaled_zeta
+from baserate.priors.fitting.tail_search import log_scaled_zeta
 from baserate.priors.tails import fit_tail
 
 values = Observations.from_values

@@ -1,0 +1,126 @@
+"""A forecast with what goes with it: the chance of a deadline, of never ending, and of having lasted this long."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.errors import InputError
+from baserate.priors.families import FAMILIES
+from baserate.priors.models.group_prior import Forecast, GroupPrior
+from baserate.priors.models.model import ImproperError, Model
+from baserate.priors.models.parametric import is_spec, parse_spec
+from baserate.priors.models.prior import Prior, find_group
+from baserate.priors.models.provenance import Provenance
+from baserate.sources.values.units import parse_amount
+
+if TYPE_CHECKING:
+    from baserate.store import Store
+
+
+@dataclass(frozen=True)
+class Question:
+    """Everything about a forecast but t. It is put to a stored prior, or to a model that was `stated` as a SPEC."""
+
+    name: str
+    prior: Prior | None
+    stated: Model | None
+    model: str
+    sampling: str
+    quantiles: Sequence[float]
+    store: Store | None = None
+
+    @classmethod
+    def of(
+        cls, subject: str, location: str | None, model: str, sampling: str | None, quantiles: Sequence[float]
+    ) -> Question:
+        """`subject` is a SPEC, NAME or NAME@VERSION."""
+        if is_spec(subject):
+            family = subject.partition("(")[0].strip().casefold()
+            if model.casefold() not in ("best", family):
+                raise InputError(f"{subject} is a model already. Leave --model out, or name a stored prior.")
+            return cls(subject, None, parse_spec(subject), family, sampling or "uniform", quantiles)
+        from baserate.store import Store
+
+        store = Store(location)
+        if subject in FAMILIES and subject not in store.names():
+            parse_spec(f"{subject}()")  # Refused, with the parameters that the family needs.
+        return cls.about(store.load(subject), model, sampling, quantiles, store)
+
+    @classmethod
+    def about(
+        cls, prior: Prior, model: str, sampling: str | None, quantiles: Sequence[float], store: Store | None = None
+    ) -> Question:
+        return cls(prior.provenance.name, prior, None, model.casefold(), sampling or prior.sampling, quantiles, store)
+
+    @property
+    def ref(self) -> str:
+        return f"{self.name}@{self.prior.provenance.version}" if self.prior else self.name
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        """The catalogue entry that the prior was built by; empty for a built-in as it ships."""
+        return self.prior.settings if self.prior else {}
+
+    @property
+    def addresses(self) -> list[str]:
+        """Of the documents that the prior was built from."""
+        return [document["address"] for document in self.store.manifest(self.ref).documents] if self.store else []
+
+    @property
+    def unit(self) -> str:
+        return self.prior.unit if self.prior else ""
+
+    def group_named(self, group: str) -> str:
+        return group and find_group(group, self.prior.parts if self.prior else ())
+
+    def amount(self, text: str) -> float:
+        """A typed amount so far or deadline, in the prior's unit."""
+        if not 0 <= (amount := parse_amount(text, self.unit)) < np.inf:
+            raise InputError(f"{text!r} cannot be an amount so far or a deadline. Give 0 or a positive number.")
+        return amount
+
+    def part(self, group: str) -> GroupPrior | None:
+        return self.prior.part(group) if self.prior else None
+
+    def model_of(self, part: GroupPrior | None) -> Model:
+        model = part.model(self.model) if part else self.stated
+        assert model
+        return model
+
+    def distribution(self, group: str) -> Model:
+        return self.model_of(self.part(group))
+
+    def answer(self, t: Floats, part: GroupPrior | None, deadline: Floats | None = None) -> dict[str, np.ndarray]:
+        """The columns of `predictions` from t on, and the chances: a row for each t and quantile."""
+        model = self.model_of(part)
+        if part:
+            forecast = part.forecast(t, self.quantiles, self.sampling, self.model)
+        else:
+            forecast = Forecast.of(model, t, self.quantiles, self.sampling)
+        first_seen = part.seen[0] if part else 0.0
+        by_t = {"share_reaching_t": _share_reaching(model, first_seen, t), "chance_never": model.chance_never(t)}
+        if deadline is not None:
+            by_t["by_time"] = np.broadcast_to(deadline, t.shape)
+            by_t["chance_by_time"] = model.chance_by(t, np.maximum(deadline, 0), self.sampling)
+        return forecast.columns() | {name: np.repeat(values, len(self.quantiles)) for name, values in by_t.items()}
+
+    def rows(self, t: Floats, group: str = "", deadline: Floats | None = None) -> list[dict[str, Any]]:
+        """The answer as rows of `predictions`, with the chances and the prior's unit, origin and version."""
+        first = {"name": self.name, "group": group, "model": self.model, "sampling": self.sampling}
+        source = self.prior.provenance if self.prior else Provenance()
+        last = {"unit": self.unit, "origin": source.origin, "version": source.version}
+        columns = {name: values.tolist() for name, values in self.answer(t, self.part(group), deadline).items()}
+        return [first | dict(zip(columns, row, strict=True)) | last for row in zip(*columns.values(), strict=True)]
+
+
+def _share_reaching(model: Model, first_seen: float, t: Floats) -> Floats:
+    """The share of the totals above `first_seen` that are at least t; NaN for a prior that is improper."""
+    with suppress(ImproperError):
+        return 1 - model.chance_by(first_seen, t)
+    return np.full(len(t), np.nan)

@@ -1,0 +1,94 @@
+"""A forecast in plain words."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from baserate.flows.forecasts.question import Question
+from baserate.priors.models.model import ImproperError
+from baserate.sources.builtin import BUILTINS
+
+Row = Mapping[str, Any]
+
+_RULES = {
+    "survival": "all that is known is that it has lasted this long",
+    "uniform": "it was met at a random point of its extent, as in Griffiths and Tenenbaum's paper",
+}
+_UNUSUAL = 0.1
+
+
+def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
+    """The lines for rows of `predictions`: a paragraph for each t, then what they rest on."""
+    group = rows[0]["group"]
+    title = f"{question.name} ({group})" if group else question.name
+    for first in range(0, len(rows), len(question.quantiles)):
+        t, answers = rows[first]["t"], rows[first : first + len(question.quantiles)]
+        yield f"{title}, {_amount(t, question.unit)} so far"
+        lines = [*(_quantile(row, question.unit) for row in answers), *_chances(answers[0], question.unit)]
+        # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
+        if question.name in BUILTINS:
+            lines += _other_rule(question, t, group)
+        yield from (f"  {line}" for line in lines)
+        yield ""
+    yield f"Rule: {question.sampling} ({_RULES[question.sampling]})."
+    yield from _basis(question, group)
+    if any(row["extrapolated"] for row in rows):
+        yield "Extrapolated: outside the range of the finished totals, so it rests on the fitted families."
+
+
+def _quantile(row: Row, unit: str) -> str:
+    label = "Median:" if row["quantile"] == 0.5 else f"{row['quantile'] * 100:g}% by:"
+    mark = " [extrapolated]" if row["extrapolated"] else ""
+    if math.isinf(row["total"]):
+        return f"{label:8}never{mark}"
+    line = f"{label:8}{_amount(row['total'], unit)} in total, {_number(row['remaining'], 3)} more"
+    if not math.isnan(row["total_low"]):
+        line += f" (the estimate could be {_number(row['total_low'], 3)} to {_number(row['total_high'], 3)})"
+    return line + mark
+
+
+def _chances(row: Row, unit: str) -> Iterator[str]:
+    if never := row["chance_never"]:
+        yield f"{'Most' if never > 0.5 else 'Some'} never end: {_percent(never)} of those that get this far."
+    if "by_time" in row:
+        yield f"Chance of ending by {_amount(row['by_time'], unit)}: {_percent(row['chance_by_time'])}."
+    if row["t"] and not math.isnan(share := row["share_reaching_t"]):
+        yield f"{_percent(share).capitalize()} of all get this far: {'unusual' if share < _UNUSUAL else 'not unusual'}."
+
+
+def _other_rule(question: Question, t: float, group: str) -> Iterator[str]:
+    (other,) = set(_RULES) - {question.sampling}
+    with suppress(ImproperError):
+        median = question.distribution(group).predict(t, 0.5, other).item()
+        whose = "the paper's uniform rule" if other == "uniform" else "the survival rule"
+        yield f"Under {whose} the median is {_amount(median, question.unit)}."
+
+
+def _basis(question: Question, group: str) -> Iterator[str]:
+    if not question.prior:
+        return
+    source, data = question.prior.provenance, question.prior.part(group).observations
+    rows = "stated parameters" if data is None else "a whole population" if data.population else f"{data.n:,.0f} rows"
+    if data and data.n_censored and not data.population:
+        rows += f" ({data.n_censored:,.0f} unfinished)"
+    dated = f", data as of {source.data_as_of}" if source.data_as_of else ""
+    yield f"Model: {question.model}, from {rows}{dated}; origin: {source.origin}; version {source.version}."
+    if question.prior.parts and not group:
+        yield f"These are all {len(question.prior.parts):,} groups together. Choose one with --group."
+
+
+def _number(value: float, digits: int = 4) -> str:
+    if math.isinf(value):
+        return "never"
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= value < 1e15 else f"{value:.{digits}g}"
+
+
+def _amount(value: float, unit: str) -> str:
+    return f"{_number(value)} {unit}".strip()
+
+
+def _percent(share: float) -> str:
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"

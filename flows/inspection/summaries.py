@@ -1,0 +1,67 @@
+"""What the store holds, summed up from its tables without refitting."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from baserate.priors.errors import BaserateError
+from baserate.priors.models.prior import find_group
+from baserate.store import Store
+from baserate.store.tables import to_rows
+
+Row = dict[str, Any]
+
+
+def listing(store: Store) -> tuple[list[Row], list[str]]:
+    """The rows of every `prior` table with the state of its source, and a message for each that cannot be read."""
+    rows, problems = [], []
+    for name in store.names(unpublished=True):
+        try:
+            status = asdict(store.status(name))
+            rows += [row | status for row in to_rows(store.tables(name, ["prior"])["prior"])]
+        except BaserateError as error:
+            problems.append(str(error))
+    return rows, problems
+
+
+def groups_together(rows: Sequence[Row]) -> list[Row]:
+    """One row for each name."""
+    by_name = defaultdict(list)
+    for row in rows:
+        by_name[row["name"]].append(row)
+    return [
+        same[0] | {"groups": len(same), "median": None} | {c: sum(row[c] for row in same) for c in ("n", "n_censored")}
+        if same[0]["group"]
+        else same[0]
+        for same in by_name.values()
+    ]
+
+
+def group_rows(store: Store, ref: str, group: str, tables: Sequence[str]) -> dict[str, list[Row]]:
+    """The rows of `prior` and the other tables of one version: all of them, or those of a group."""
+    found = store.tables(ref, dict.fromkeys(["prior", *tables]))
+    if group:
+        group = find_group(group, [name for name in found["prior"]["group"].to_pylist() if name])
+        found = {name: table.filter(pc.equal(table["group"], pa.scalar(group))) for name, table in found.items()}
+    return {name: to_rows(table) for name, table in found.items()}
+
+
+def mean_scores(rows: Sequence[Row]) -> list[Row]:
+    """Rows of `evaluation` averaged over groups by the rows tested, best first, for the models that all groups have."""
+    by_model = defaultdict(list)
+    for row in rows:
+        by_model[row["model"]].append(row)
+    means = []
+    for same in by_model.values():
+        if len(same) == max(map(len, by_model.values())):
+            tested = [row["n_tested"] for row in same]
+            mean = {
+                c: float(np.average([row[c] for row in same], weights=tested)) for c in ("pinball_loss", "coverage_80")
+            }
+            means.append(same[0] | mean | {"n_tested": sum(tested)})
+    return sorted(means, key=lambda row: row["pinball_loss"])

@@ -1,0 +1,101 @@
+"""Forecasts from Python, as data frames."""
+
+from datetime import date, timedelta
+from os import PathLike, fspath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from baserate.flows.forecasts.question import Question
+from baserate.flows.forecasts.rows import forecast_items
+from baserate.flows.forecasts.subjects import amounts_so_far, open_items, table_items
+from baserate.priors.data.items import Items
+from baserate.priors.errors import InputError
+from baserate.priors.models.prior import Prior
+from baserate.sources.formats.frames import table_of_frame
+from baserate.sources.formats.opening import open_table
+from baserate.sources.values.cells import Cells
+from baserate.sources.values.notation import Notation
+
+
+def forecast(
+    prior: Prior,
+    table: Any = None,
+    *,
+    t: Any = None,
+    quantiles: ArrayLike = (0.5,),
+    by_time: Any = None,
+    group: str = "",
+    by: str | None = None,
+    sampling: str | None = None,
+    model: str = "best",
+) -> pd.DataFrame:
+    """A row for each item and quantile, in the items' order, with the columns of `baserate predict --input`.
+
+    Args:
+        prior: From `build` or `load`.
+        table: A pandas, polars or Arrow table, or a path. With neither this nor `t`, the prior's own open items.
+        t: The amount so far: a number in the prior's unit, a timedelta, an array of either, or the name of a column.
+        quantiles: Of the total. By default, the median alone.
+        by_time: Adds the chance of ending by then: an amount, or for items with a start, a time.
+        group: One group of the prior, for every row.
+        by: The column that holds each row's group. By default, the one that the prior was grouped by.
+        sampling: "survival" or "uniform". By default, the prior's own rule.
+        model: "best", "empirical", "gott" or a family.
+
+    >>> import baserate
+    >>> prior = baserate.build({"days": [2, 3, 3, 4, 6, 9, 14]})
+    >>> forecast(prior, {"age": [1, 5]}, t="age", model="gott")[["age", "total"]].round(1).to_dict("list")
+    {'age': [1, 5], 'total': [2.0, 10.0]}
+    """
+    question = Question.about(prior, model, sampling, np.ravel(quantiles).tolist())
+    group = question.group_named(group)
+    items = open_items(question, group) if table is None and t is None else _items(question, table, t, by, group)
+    frame = forecast_items(question, items, group, as_typed(by_time))[0].to_pandas()
+    if items.keys is not None:
+        keys = _typed_keys(items).take(np.repeat(np.arange(len(items)), len(question.quantiles))).to_pandas()
+        if "key" in frame and not frame["key"].equals(keys):
+            frame = frame.rename(columns={"key": "input_key"})
+        frame["key"] = keys
+    return frame
+
+
+def _typed_keys(items: Items) -> pa.Array:
+    """As the user's own column has them, so that keys which are numbers stay numbers."""
+    plain = (column.combine_chunks() for column in items.open_columns.columns if not pa.types.is_nested(column.type))
+    return next((column for column in plain if Cells("", column, str).text.equals(items.keys)), items.keys)
+
+
+def as_typed(value: Any) -> str | None:
+    """A time, a length of time or a number, as it would be typed on the command line."""
+    if isinstance(value, timedelta | np.timedelta64):
+        return f"{pd.Timedelta(value).total_seconds()}s"
+    if isinstance(value, date | np.datetime64):
+        return pd.Timestamp(value).isoformat()
+    return None if value is None else str(value)
+
+
+def _items(question: Question, table: Any, t: Any, by: str | None, group: str) -> Items:
+    grouped = [by] if by else []
+    if t is None:
+        raise InputError("Give t: the amount so far, or the name of the table's column that holds it.")
+    if table is None:
+        return Items.running(_amounts(question, t), open_columns=pa.table({}))
+    if isinstance(table, str | PathLike):
+        rows = open_table(fspath(table), [t, *grouped] if isinstance(t, str) else grouped)
+    else:
+        rows = table_of_frame(table, Notation())
+    if isinstance(t, str):
+        return table_items(question, rows, t, grouped, group)
+    amounts = _amounts(question, t)
+    if np.ndim(t) and len(amounts) != len(rows):
+        raise InputError(f"Give one t, or one for each row: there are {len(amounts):,} for {len(rows):,} rows.")
+    return table_items(question, rows, np.broadcast_to(amounts, len(rows)), grouped, group)
+
+
+def _amounts(question: Question, t: Any) -> np.ndarray:
+    cells = table_of_frame(pd.DataFrame({"t": np.atleast_1d(t)}), Notation())
+    return amounts_so_far(cells, "t", question.unit)

@@ -1,0 +1,1 @@
+"""Tests of a prior against rows that it has not seen, and against its last edition."""

@@ -1,0 +1,88 @@
+"""The one row type: what a source gives, what is stored, and what is forecast."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.features import Feature, Labels
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.observations import Observations
+
+
+class Calendar(NamedTuple):
+    """Ties the items' times to dates: a time is the number of units since 1970."""
+
+    seconds_per_unit: float
+    zoned: bool
+    """Whether the times are UTC. Otherwise they are as the source's own clock showed them."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Items:
+    """A row for each item, with the reader's account of them. A column that the source lacks is None.
+
+    Times are in the unit of the totals, so an item's start plus its total is its end. `keys` and `open_columns` are
+    Arrow data, which the mathematics carries along and never reads.
+    """
+
+    observations: Observations
+    """Row by row: the bounds on the total, the entry, and how many items the row stands for."""
+    groups: Groups | None = None
+    """With names that are text and never empty."""
+    started: Floats | None = None
+    as_of: float | None = None
+    """When the rows were seen."""
+    calendar: Calendar | None = None
+    """None where the times are plain numbers."""
+    keys: Any = None
+    """An array of text."""
+    outcomes: Labels | None = None
+    """How each item ended. An unfinished one has no label."""
+    features: Mapping[str, Feature] = field(default_factory=dict)
+    withdrawn: Bools | None = None
+    """Rows that are censored but not open: they ended in another way, or left the export."""
+    open_columns: Any = None
+    """A table of the user's own columns, with a row for each open item."""
+    unit: str = ""
+    data_as_of: str = ""
+    """Like `unit`, set where the documents say it; otherwise the source's own holds."""
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    """Every row left out, by reason."""
+    unreadable: int = 0
+    """How many of the dropped rows failed to parse, as opposed to being left out by a rule."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def running(cls, t: Floats, **columns: Any) -> Items:
+        """Open items that have lasted `t`, which is NaN where it is not known."""
+        upper, weight, entry = (np.broadcast_to(value, len(t)) for value in (np.inf, 1.0, 0.0))
+        return cls(Observations(np.array(t, np.float64), upper, weight, entry), **columns)
+
+    def __len__(self) -> int:
+        return len(self.observations)
+
+    def __repr__(self) -> str:
+        return f"<Items: {len(self):,} rows, {int(self.is_open.sum()):,} open>"
+
+    @cached_property
+    def is_open(self) -> Bools:
+        censored = self.observations.censored
+        return censored if self.withdrawn is None else censored & ~self.withdrawn
+
+    def open(self) -> Items:
+        """The items that are still running."""
+        return self.take(np.flatnonzero(self.is_open))
+
+    def take(self, rows: Ints) -> Items:
+        """The rows with these numbers."""
+        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn")
+        taken = {name: column.take(rows) for name in names if (column := getattr(self, name)) is not None}
+        if self.open_columns is not None:
+            taken["open_columns"] = self.open_columns.take((np.cumsum(self.is_open) - 1)[rows[self.is_open[rows]]])
+        return replace(self, features={name: column.take(rows) for name, column in self.features.items()}, **taken)

@@ -1,0 +1,1 @@
+"""Distributions of totals, and the prior that holds them."""

@@ -1,0 +1,91 @@
+"""Maximum-likelihood fits and their ranking, for one sample or many groups at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.observations import Observations
+from baserate.priors.families import FAMILIES, Family, get_family
+from baserate.priors.fitting.batch import Batch
+from baserate.priors.fitting.estimation import Estimates, estimate
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A family's best parameters, or in `failure` the reason why it has none.
+
+    A failed fit has no parameters and NaN figures. A whole population has no sampling error: its standard errors,
+    AIC and BIC are NaN.
+    """
+
+    family: str
+    parameters: dict[str, float]
+    standard_errors: dict[str, float]
+    log_likelihood: float
+    aic: float
+    bic: float
+    failure: str = ""
+
+
+def fit(data: Observations, family: str | Family) -> Fit:
+    """The maximum-likelihood fit of one family."""
+    return _fits(data, None, Batch.of(data), get_family(family))[0]
+
+
+def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Family) -> dict[Any, Fit]:
+    """A fit for each label's rows, the same as `fit` gives on those rows alone."""
+    groups = Groups.from_labels(labels, len(data))
+    return dict(zip(groups.names, _fits(data, groups, Batch.of(data, groups), get_family(family)), strict=True))
+
+
+def fit_batch(data: Observations, groups: ArrayLike | Groups, family: str | Family) -> Estimates:
+    """The fits of `fit_groups` as arrays, in the order of the groups' names."""
+    return estimate(Batch.of(data, Groups.from_labels(groups, len(data))), get_family(family))
+
+
+def rank_fits(data: Observations, families: Iterable[str | Family] | None = None) -> list[Fit]:
+    """A fit of each family, by default all of FAMILIES: lowest AIC first, failures last."""
+    return _rankings(data, None, families)[0]
+
+
+def rank_groups(
+    data: Observations, groups: ArrayLike | Groups, families: Iterable[str | Family] | None = None
+) -> list[list[Fit]]:
+    """The ranking of each group, in the order of the groups' names."""
+    return _rankings(data, Groups.from_labels(groups, len(data)), families)
+
+
+def _rankings(data: Observations, groups: Groups | None, families: Iterable[str | Family] | None) -> list[list[Fit]]:
+    names = [families] if isinstance(families, str) else families
+    batch = Batch.of(data, groups).tally
+    by_family = [_fits(data, groups, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
+    return [sorted(fits, key=badness) for fits in zip(*by_family, strict=True)]
+
+
+def badness(fitted: Fit) -> float:
+    """The key that ranks fits of the same rows."""
+    if fitted.failure:
+        return math.inf
+    return -fitted.log_likelihood if math.isnan(fitted.aic) else fitted.aic
+
+
+def _fits(data: Observations, groups: Groups | None, batch: Batch, family: Family) -> list[Fit]:
+    found = estimate(batch, family)
+    names, unknown = family.parameters, np.nan if data.population else 0.0
+    sizes = batch.finished + batch.running.size
+    deviance = unknown - 2 * found.log_likelihood
+    aic, bic = deviance + 2 * len(names), deviance + len(names) * np.log(np.maximum(sizes, 1))
+    columns = found.parameters, found.standard_errors + unknown, found.log_likelihood, aic, bic, found.failure
+    return [
+        Fit(family.name, {}, {}, math.nan, math.nan, math.nan, failure)
+        if failure
+        else Fit(family.name, dict(zip(names, values, strict=True)), dict(zip(names, errors, strict=True)), *figures)
+        for values, errors, *figures, failure in zip(*(column.tolist() for column in columns), strict=True)
+    ]

@@ -1,0 +1,223 @@
+"""Forecasts from a family with given parameters, to about nine digits, however far into the tail."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from baserate.priors.arrays import Floats, Ints
+from baserate.priors.errors import InputError
+from baserate.priors.families import Family, get_family
+from baserate.priors.models.curve import log_sum_from
+from baserate.priors.models.model import ImproperError, Model, improper_at_zero
+
+_LOG_RANGE = 700.0
+_CELL = 0.125
+_NEGLIGIBLE = 30.0
+"""A rise in the level beyond which the remaining mass does not matter."""
+_HUGE = 1e300
+_MOST_SOLVED = 8000
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+@dataclass(frozen=True)
+class PowerLaw(Model):
+    """p(T) ~ T^-gamma from x_min upwards. Under the uniform rule the median is 2^(1/gamma) t."""
+
+    gamma: float
+    x_min: float = 0.0
+
+    def _exponent(self, sampling: str) -> float:
+        exponent = self.gamma - (sampling == "survival")
+        if exponent <= 0:
+            raise ImproperError(
+                f"Under the survival rule a power law with gamma = {self.gamma:g} is improper: gamma must be above 1. "
+                "Use the uniform rule."
+            )
+        return exponent
+
+    def _start(self, t: Floats) -> Floats:
+        if not self.x_min and not t.all():
+            raise ImproperError("At t = 0 a power law with no x_min is improper. Give a t above 0.")
+        return np.maximum(t, self.x_min)
+
+    def _level(self, x: Floats, sampling: str) -> Floats:
+        return self._exponent(sampling) * np.log(self._start(x))
+
+    def _total(self, t: Floats, rise: Floats, sampling: str) -> Floats:
+        with np.errstate(over="ignore"):
+            return self._start(t)[:, None] * np.exp(rise / self._exponent(sampling))
+
+
+class Gott(PowerLaw):
+    """Gott's rule, t / (1 - q), whatever the sampling."""
+
+    def _exponent(self, sampling: str) -> float:
+        return 1.0
+
+    def _start(self, t: Floats) -> Floats:
+        if not t.all():
+            raise ImproperError("Gott's rule only multiplies t, so it has no answer at t = 0. Give a t above 0.")
+        return t
+
+
+GOTT = Gott(1.0)
+
+
+@dataclass(frozen=True)
+class FamilyModel(Model):
+    """Works in u = log x: brackets each answer on a lattice, then polishes it with Newton's method."""
+
+    family: Family
+    parameters: tuple[float, ...]
+    endless: bool = False
+
+    def _level(self, x: Floats, sampling: str) -> Floats:
+        with np.errstate(all="ignore"):
+            u = _logs(x)
+            return self._hazard(u) if sampling == "survival" else self._uniform(u, 0.0)[2](u)
+
+    def _total(self, t: Floats, rise: Floats, sampling: str) -> Floats:
+        with np.errstate(all="ignore"):
+            u = _logs(t)
+            if len(u) <= _MOST_SOLVED:
+                return np.exp(self._solve(u, rise, sampling))
+            # A prediction function is smooth, so for many t it is solved at a few thousand and interpolated.
+            rows = _spread_rows(u)
+            solved = self._solve(u[rows], rise if rise.ndim == 1 else rise[rows], sampling)
+            return np.exp(np.column_stack([np.interp(u, u[rows], column) for column in solved.T]))
+
+    def _hazard(self, u: Floats) -> Floats:
+        return np.fmin(-self.family.log_survival(np.exp(u), *self.parameters), _HUGE)
+
+    def _log_density(self, u: Floats) -> Floats:
+        return np.fmax(self.family.log_density(np.exp(u), *self.parameters), -_HUGE)
+
+    def _solve(self, u: Floats, rise: Floats, sampling: str) -> Floats:
+        level: Callable[[Floats], Floats]
+        if sampling == "survival":
+            knots, level = self._lattice(u, rise.max()), self._hazard
+            levels = level(knots)
+        else:
+            knots, levels, level = self._uniform(u, rise.max())
+        start = level(u)[:, None]
+        target = start + rise
+        above = np.searchsorted(levels, target)
+        cell = np.clip(above, 1, len(knots) - 1)
+        low, high = np.maximum(knots[cell - 1], u[:, None]), knots[cell]
+        guess = np.clip(np.interp(target, levels, knots), low, high)
+        # Only the answers that are still moving are worked on.
+        places = np.flatnonzero((target > start) & (above < len(knots)))
+        solved = np.where(target > start, np.inf, u[:, None])
+        low, high, guess, target = (array.ravel()[places] for array in (low, high, guess, target))
+        for _ in range(60):
+            here = level(guess)
+            low, high = np.where(here < target, guess, low), np.where(here < target, high, guess)
+            step = (target - here) / np.exp(self._log_density(guess) + here + guess * (sampling == "survival"))
+            # Far above the target on a steep level, Newton's steps creep, and halving is quicker.
+            miss = np.abs(here - target) / (1 + np.abs(target))
+            is_inside = (guess + step >= low) & (guess + step <= high) & (miss < 3)
+            guess = solved.flat[places] = np.where(is_inside, guess + step, (low + high) / 2)
+            moving = ~(is_inside & (np.abs(step) < 1e-7) & (miss < 1e-5)) & (high - low > 1e-12)
+            places, low, high, guess, target = (array[moving] for array in (places, low, high, guess, target))
+            if not len(places):
+                break
+        return solved
+
+    def _lattice(self, u: Floats, rise: float) -> Floats:
+        """From below the smallest u to where no mass that matters is left."""
+        coarse = np.arange(np.floor(u.min()), max(_LOG_RANGE, u.max() + 2))
+        enough = self._hazard(u.max(keepdims=True))[0] + rise + _NEGLIGIBLE
+        # Most tails end within a few steps, so the far steps are tried only if need be.
+        near = coarse[coarse <= max(u.max(), 0) + 20]
+        steps = near if self._hazard(near[-1:])[0] >= enough else coarse
+        last = steps[np.argmax(np.append(self._hazard(steps[:-1]) >= enough, True) & (steps > u.max()))]
+        return np.arange(coarse[0], last + _CELL / 2, _CELL)
+
+    def _uniform(self, u: Floats, rise: float) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
+        """Knots, the uniform rule's level at each, and its level anywhere between them."""
+        if u.min() == -_LOG_RANGE:
+            nearest, near = self._log_density(np.array([-_LOG_RANGE, -_LOG_RANGE / 2]))
+            if nearest > -_HUGE and nearest > near - 1e-3:
+                raise improper_at_zero()
+        knots = self._lattice(u, rise)
+        for _ in range(20):
+            hazard = self._hazard(knots)
+            is_crowded = (np.diff(knots) * -np.expm1(-np.diff(hazard)) > 0.005) & (hazard[:-1] < _NEGLIGIBLE)
+            if not is_crowded.any():
+                break
+            knots = np.union1d(knots, (knots[:-1] + knots[1:])[is_crowded] / 2)
+        tails = log_sum_from(np.append(self._log_mass(knots[:-1], knots[1:]), -self._hazard(knots[-1:]) - knots[-1]))
+
+        def level(points: Floats) -> Floats:
+            following = np.minimum(np.searchsorted(knots, points), len(knots) - 1)
+            return -np.logaddexp(self._log_mass(points, knots[following]), tails[following])
+
+        return knots, -tails, level
+
+    def _log_mass(self, low: Floats, high: Floats) -> Floats:
+        """The log of the integral of p(x) / x over a cell: the cell's exact probability over its harmonic mean x."""
+        hazard = self._hazard(low)
+        rise = np.maximum(self._hazard(high) - hazard, 0)
+        # Far into a light tail the mass sits at the start of the cell, so the nodes go there.
+        reach = (high - low) / np.maximum(rise / _NEGLIGIBLE, 1)
+        offsets = reach[..., None] * (_NODES + 1) / 2
+        logs = self._log_density(low[..., None] + offsets)
+        density = _WEIGHTS * np.exp(logs - logs.max(axis=-1, keepdims=True))
+        stretch = (density * np.exp(offsets)).sum(axis=-1) / density.sum(axis=-1)
+        return np.log(-np.expm1(-rise) / stretch) - hazard - low
+
+
+def _logs(x: Floats) -> Floats:
+    return np.clip(np.log(x), -_LOG_RANGE, _LOG_RANGE)
+
+
+def _spread_rows(u: Floats) -> Ints:
+    """Rows in the order of u, on both sides of each of many even steps in u."""
+    order = np.argsort(u)
+    ordered = u[order]
+    steps = np.linspace(ordered[np.argmax(ordered > -_LOG_RANGE)], ordered[-1], _MOST_SOLVED // 2)
+    after = np.searchsorted(ordered, steps)
+    return order[np.union1d(after, np.maximum(after - 1, 0))]
+
+
+def family_model(name: str, parameters: Mapping[str, float]) -> Model:
+    """The model of a family, such as `family_model("erlang", {"beta": 9.34})`."""
+    family = get_family(name)
+    if family.name == "power_law" and set(parameters) == {"gamma"}:
+        family.check(parameters["gamma"], 1.0)
+        return PowerLaw(parameters["gamma"])
+    if set(parameters) != set(family.parameters):
+        wanted = ", ".join(f"{parameter}=..." for parameter in family.parameters)
+        raise InputError(f"Give each parameter by name, as in {family.name}({wanted}).")
+    values = tuple(float(parameters[parameter]) for parameter in family.parameters)
+    family.check(*values)
+    if family.name == "power_law":
+        return PowerLaw(*values)
+    return FamilyModel(family, values, endless=parameters.get("cure", 0) > 0)
+
+
+def is_spec(text: str) -> bool:
+    """Whether the text is meant as a model, and not as the name of a stored prior."""
+    return "(" in text or text.strip().casefold() == "gott"
+
+
+def parse_spec(text: str) -> Model:
+    """The model that `gott`, or a family with its parameters such as `erlang(beta=9.34)`, stands for."""
+    spec = text.strip().casefold()
+    if spec == "gott":
+        return GOTT
+    call = re.fullmatch(r"([\w-]+)\s*\((.*)\)", spec)
+    if not call:
+        raise InputError(f'{text!r} is not a model. Write a family with its parameters, as in "erlang(beta=9.34)".')
+    pairs = [[side.strip() for side in pair.partition("=")[::2]] for pair in call[2].split(",") if pair.strip()]
+    parameters = {}
+    for name, value in pairs:
+        if name in parameters:
+            raise InputError(f"In {text!r}, {name} is given twice. Remove one.")
+        try:
+            parameters[name] = float(value or "nan")
+        except ValueError:
+            raise InputError(f"In {text!r}, {value!r} is not a number. Write it like 9.34.") from None
+    return family_model(call[1], parameters)

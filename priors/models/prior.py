@@ -1,0 +1,126 @@
+"""A prior: what is known about totals, for all rows together and for each group."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from math import nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from baserate.priors.arrays import Floats, Ints
+from baserate.priors.data.items import Items
+from baserate.priors.errors import InputError, unknown_name
+from baserate.priors.models.fits import Fit
+from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
+from baserate.priors.models.model import SAMPLING_RULES, Model
+from baserate.priors.models.parametric import family_model
+from baserate.priors.models.provenance import Provenance
+
+FITTER_VERSION = 2
+"""Raise this when the same observations would give other tables, so that the next refresh publishes anew."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prior:
+    """The fits, the served model and the provenance, for all items together and for each group."""
+
+    whole: GroupPrior
+    parts: Mapping[str, GroupPrior] = field(default_factory=dict)
+    """By group; empty where there are no groups."""
+    sampling: str = "survival"
+    unit: str = ""
+    provenance: Provenance = field(default_factory=Provenance)
+    fitter: Fitter = field(default_factory=Fitter)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The options that its table was read with, as the catalogue holds them."""
+    items: Items | None = None
+    """What it was built from. None for a stated prior, and where the store was asked for the model alone."""
+    open_items: Items | None = None
+    """Those still running, with their columns in the latest export."""
+
+    def __post_init__(self) -> None:
+        if self.sampling not in SAMPLING_RULES:
+            raise unknown_name("sampling rule", self.sampling, SAMPLING_RULES)
+
+    def __repr__(self) -> str:
+        name, version, data = self.provenance.name, self.provenance.version, self.whole.observations
+        if data is None:
+            fit = self.whole.fits[0]
+            facts = [f"{fit.family}({', '.join(f'{key}={value:.4g}' for key, value in fit.parameters.items())})"]
+        else:
+            facts = ["a whole population" if data.population else f"{data.n:,.0f} items"]
+            facts += [f"{data.n_censored:,.0f} unfinished"] * bool(data.n_censored and not data.population)
+            facts += [f"{len(self.parts):,} groups"] * bool(self.parts)
+            facts.append(f"median {self.whole.model().predict(0).item():.4g} {self.unit}".strip())
+        return f"<Prior{name and ' '}{name}{version and '@'}{version}: {', '.join(facts)}, {self.sampling} rule>"
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return tuple(self.parts)
+
+    def part(self, group: object = "") -> GroupPrior:
+        """One group, or with "" all rows together."""
+        return self.whole if group == "" else self.parts[find_group(str(group), self.parts)]
+
+    def for_items(self, items: Items, group: str = "") -> Iterator[tuple[str, Ints, GroupPrior]]:
+        """Runs of items that are forecast together: the group that serves them, their row numbers, and its prior.
+
+        Items with no groups of their own are in `group`. One of a group that was never seen gets all groups together.
+        """
+        if items.groups is None or not len(items):
+            yield group, np.arange(len(items)), self.part(group)
+            return
+        known = {name.casefold(): name for name in self.parts}
+        for label, rows in zip(items.groups.names, items.groups.rows(), strict=True):
+            name = label if label in self.parts else known.get(label.casefold(), "")
+            yield name, rows, self.part(name)
+
+    def model(self, model: str = "best", group: object = "") -> Model:
+        """`best`, `empirical`, `gott` or a family, under this prior's sampling rule."""
+        return replace(self.part(group).model(model), sampling=self.sampling)
+
+    def predict(
+        self,
+        t: ArrayLike,
+        quantiles: ArrayLike = (0.5,),
+        sampling: str | None = None,
+        model: str = "best",
+        group: object = "",
+    ) -> Floats:
+        """Quantiles of the total given t so far, as an array [t, quantile]."""
+        return self.model(model, group).predict(t, quantiles, sampling)
+
+    def forecast(
+        self,
+        t: ArrayLike,
+        quantiles: ArrayLike = (0.5,),
+        sampling: str | None = None,
+        model: str = "best",
+        group: object = "",
+    ) -> Forecast:
+        """The totals of `predict`, with their error bars and the marks on extrapolations."""
+        return self.part(group).forecast(t, quantiles, sampling or self.sampling, model)
+
+
+def find_group(name: str, known: Collection[str]) -> str:
+    """The group of that name, in any letter case that leaves no doubt."""
+    if name in known:
+        return name
+    if not known:
+        raise InputError(f"This prior has no groups, so there is no group {name!r}. Leave the group out.")
+    matches = [group for group in known if group.casefold() == name.strip().casefold()]
+    if len(matches) != 1:
+        raise unknown_name("group", name, known)
+    return matches[0]
+
+
+def prior_from_family(
+    name: str, parameters: Mapping[str, float], *, sampling: str = "uniform", unit: str = ""
+) -> Prior:
+    """A prior that is stated, not fitted to totals."""
+    family_model(name, parameters)
+    stated = Fit(name, dict(parameters), dict.fromkeys(parameters, nan), nan, nan, nan, "")
+    return Prior(GroupPrior(None, (stated,), None), {}, sampling, unit)

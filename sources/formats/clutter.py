@@ -1,0 +1,77 @@
+"""The rows that people and programs put among the data: gaps, rules, headings and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from baserate.sources.values.cells import Cells, fold, matches, starts_with_number
+from baserate.sources.values.table import Table
+
+_SUBTOTAL = "sub-?total|zwischensumme|sous-total"
+_DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?\))$"
+_SUMMARY = re.compile(
+    r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
+    r"|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
+)
+
+
+def data_rows(table: Table, names: Sequence[str]) -> Table:
+    """Without empty rows, ruled lines, repeats of the header, headings and totals."""
+    blank = repeated = np.arange(len(table))
+    for name, column in zip(names, table.data.columns, strict=False):
+        if len(blank):
+            blank = blank[matches(_text(column, blank), _DECORATION)]
+        if len(repeated) and name:
+            repeated = repeated[pc.equal(_text(column, repeated), name).to_numpy(zero_copy_only=False)]
+    keep = np.ones(len(table), dtype=bool)
+    keep[blank[~table.overlong[blank]]] = False
+    if not any(starts_with_number(name) for name in names):
+        keep[repeated] = False
+    headings = _headings(table) & keep
+    keep[headings] = False
+    totals = list({*_subtotals(table), *(row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row))})
+    keep[totals] = False
+    kept = table if keep.all() else table.take(np.flatnonzero(keep))
+    return replace(kept, dropped=+Counter({"a row of totals": len(totals), "a heading": int(headings.sum())}))
+
+
+def _headings(table: Table) -> np.ndarray:
+    """Rows of one cell of words that spans three columns or more."""
+    first, *others = table.data.columns
+    same = np.full(len(table), len(others) >= 2)
+    for column in others:
+        if same.any():
+            same &= column.type == first.type and pc.equal(first, column).fill_null(False).to_numpy()
+    rows = np.flatnonzero(same)
+    same[rows] = matches(_text(first, rows), r"^\pL.{3,}") if len(rows) else False
+    return same
+
+
+def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
+    return Cells("", (column if len(rows) == len(column) else column.take(rows)).combine_chunks(), str).text
+
+
+def _is_summary(table: Table, row: int) -> bool:
+    for column in table.data.columns:
+        if label := str(column[row].as_py() or "").strip():
+            if _SUMMARY.fullmatch(fold(label)):
+                # A label that other rows share is a category, such as Total beside Male and Female.
+                return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
+            if not starts_with_number(label):
+                return False
+    return False
+
+
+def _subtotals(table: Table) -> Iterator[int]:
+    """Rows marked Subtotal, or "Bug Total" below the rows of Bug, as a spreadsheet inserts them."""
+    for column in table.data.columns[:3]:
+        if pa.types.is_large_string(column.type):
+            for row in np.flatnonzero(matches(column.combine_chunks(), f"(?i)(?:{_SUBTOTAL}| (?:total|ergebnis))$")):
+                label, above = (fold(column[index].as_py()) for index in (row, row - 1))
+                if re.fullmatch(_SUBTOTAL, label) or label.rpartition(" ")[0] == above:
+                    yield int(row)

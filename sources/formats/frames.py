@@ -1,0 +1,56 @@
+"""A pandas, polars or Arrow table that is already in memory. Its cells keep their types."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.priors.errors import InputError
+from baserate.sources.formats.grids import column_of
+from baserate.sources.formats.parquet import flattened
+from baserate.sources.values.notation import Notation
+from baserate.sources.values.table import Table
+
+_NAME = "the table"
+
+
+def table_of_frame(frame: Any, notation: Notation) -> Table:
+    """Rows are cited by their position, counted from 0."""
+    data = flattened(_as_arrow(frame))
+    overlong = np.zeros(len(data), bool)
+    return Table(_NAME, data, notation.for_typed_numbers(), lambda row: f"{_NAME}, row {row}", overlong)
+
+
+def _as_arrow(frame: Any) -> pa.Table:
+    import pandas as pd
+
+    if isinstance(frame, pd.DataFrame):
+        named = [level for level in frame.index.names if level is not None and level not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+        return pa.table([_column(cells) for _, cells in frame.items()], names=list(map(str, frame.columns)))
+    try:
+        data = pa.table(frame)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"A {type(frame).__name__} cannot be read as a table ({error}). "
+            "Give a pandas, polars or Arrow table, or the path of a file."
+        ) from None
+    # Arrow cannot yet take rows from the views in which polars keeps its text.
+    return data.cast(pa.schema(field.with_type(_without_views(field.type)) for field in data.schema))
+
+
+def _column(cells: Any) -> pa.Array:
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Its cells are of mixed kinds.
+        return column_of(cells.astype(object).where(cells.notna(), None).tolist())
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, _without_views(kind.value_type), kind.ordered)
+    if pa.types.is_large_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_views(field.type)) for field in kind)
+    return pa.large_string() if pa.types.is_string_view(kind) else kind

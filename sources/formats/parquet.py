@@ -1,0 +1,62 @@
+"""Parquet, a batch of rows at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from baserate.priors.errors import InputError
+from baserate.sources.formats.grids import missing_column
+from baserate.sources.source import Document
+from baserate.sources.values.notation import Notation
+from baserate.sources.values.table import Table, matching_names, unique_names
+
+BATCH_ROWS = 500_000
+
+
+def is_parquet(document: Document) -> bool:
+    return document.content.startswith(b"PAR1")
+
+
+def parquet_rows(document: Document) -> int:
+    return int(_open(document).metadata.num_rows)
+
+
+def parquet_batches(document: Document, needs: Sequence[str] | None, notation: Notation) -> Iterator[Table]:
+    """The needed columns, or all of them. A field of a struct is a column with a dotted name."""
+    file, notation = _open(document), notation.for_typed_numbers()
+    empty = flattened(file.schema_arrow.empty_table())
+    found = [matching_names(empty.column_names, need) for need in needs or ()]
+    if not all(found):
+        raise missing_column(document.address, [empty.column_names], needs or ())
+    columns, before = list(dict.fromkeys(name for names in found for name in names)) or None, 0
+    try:
+        for batch in file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False):
+            yield _table(document.address, flattened(pa.Table.from_batches([batch])), before, notation)
+            before += len(batch)
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(document, error) from None
+    if not before:
+        yield _table(document.address, empty, 0, notation)
+
+
+def _open(document: Document) -> pq.ParquetFile:
+    try:
+        return pq.ParquetFile(pa.BufferReader(document.content), pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(document, error) from None
+
+
+def _damaged(document: Document, error: Exception) -> InputError:
+    return InputError(f"Cannot read {document.address} as Parquet: {error} Export it again.")
+
+
+def flattened(data: pa.Table) -> pa.Table:
+    while any(map(pa.types.is_struct, data.schema.types)):
+        data = data.flatten()
+    return data.rename_columns(unique_names(data.column_names))
+
+
+def _table(address: str, data: pa.Table, before: int, notation: Notation) -> Table:
+    return Table(address, data, notation, lambda row: f"{address}, row {before + row + 1}", np.zeros(len(data), bool))

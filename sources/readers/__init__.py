@@ -1,0 +1,1 @@
+"""From a table or a page to items."""

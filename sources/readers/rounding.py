@@ -1,0 +1,96 @@
+"""Recognising that values were rounded, and to what."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats
+from baserate.sources.values.units import DAY, seconds_in, unit_for
+
+_CLOCK_STEPS = (1, 15, 30, 60, 300, 360, 600, 900, 1800, 3600, DAY / 2, DAY, 7 * DAY)
+_SAMPLE = 20_000
+# A step below this share of the smaller values and of their spread changes no forecast, and would slow the fit.
+_NEGLIGIBLE = 0.005
+
+
+@dataclass(frozen=True)
+class Rounding:
+    step: float = 0.0
+    """Every value is a multiple of it. 0 means exact."""
+    heap: float = 0.0
+    """A coarser step on which far more values lie than chance would put there."""
+
+    def intervals(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Exact rows widened by half a step each way."""
+        widths = np.where(_on_grid(lower, self.heap), self.heap, self.step) if self.heap else self.step
+        half = np.where(lower == upper, widths / 2, 0)
+        # Neighbours must share an edge to the last bit, or the empirical distribution would see them overlap.
+        digits = 9 - int(np.floor(np.log10(self.step or self.heap)))
+        edges = [np.where(half > 0, np.round(edge, digits), edge) for edge in (lower - half, upper + half)]
+        return np.maximum(edges[0], 0), edges[1]
+
+    def describe(self, unit: str) -> str:
+        step, heap = (_spell(size, unit) for size in (self.step, self.heap))
+        found = [f"Values are rounded to {step}"] if self.step else []
+        found += [f"{'most' if found else 'Most values'} are heaped on multiples of {heap}"] if self.heap else []
+        return f"{', and '.join(found)}, so each is fitted as an interval. --resolution 0 takes them as exact."
+
+
+def detect_rounding(values: Floats, unit: str) -> Rounding:
+    positive = values[values > 0]
+    if not len(positive):
+        return Rounding()
+    # Sorted before it is thinned, so that the order of the rows does not matter.
+    sample = np.sort(positive)[:: len(positive) // _SAMPLE + 1]
+    different, counts = np.unique(sample, return_counts=True)
+    low, high = np.quantile(sample, [0.25, 0.75])
+    smallest = _NEGLIGIBLE * min(low, high - low or low)
+    steps = _candidates(smallest / 1000, different[-1], unit)
+    step = _common_step(different, steps)
+    heap = _heap(different, counts, [size for size in steps if size >= max(2.5 * step, smallest)], step)
+    return Rounding(step if step >= smallest else 0.0, heap)
+
+
+def _candidates(least: float, most: float, unit: str) -> list[float]:
+    powers = range(int(np.floor(np.log10(least))), int(np.log10(most)) + 1)
+    steps = {float(f"{digit}e{power}") for power in powers for digit in (1, 2, 2.5, 5)}
+    size = seconds_in(unit)
+    steps |= {seconds / size for seconds in _CLOCK_STEPS} if size else {15.0, 30.0, 60.0}
+    return sorted(step for step in steps if least <= step <= min(most, least * 1e15))
+
+
+def _on_grid(values: Floats, step: float) -> Bools:
+    multiples = np.minimum(values, step * 1e12) / step
+    return (np.abs(multiples - np.round(multiples)) < 1e-4) & (multiples > 0.5)
+
+
+def _common_step(different: Floats, steps: list[float]) -> float:
+    """The coarsest step that divides every value and is unlikely to do so by chance."""
+    dividing = [step for step in steps if _on_grid(different[:20], step).all() and _on_grid(different, step).all()]
+    if not dividing:
+        return 0.0
+    written = max((step for step in dividing if step <= 1 and np.log10(step) % 1 == 0), default=dividing[0])
+    believable = (step for step in dividing if len(different) > 2 and len(different) * np.log(step / written) > 4.6)
+    return max(believable, default=written)
+
+
+def _heap(different: Floats, counts: np.ndarray, steps: list[float], fine: float) -> float:
+    # One common value, such as a timeout, is no habit of rounding.
+    others = np.where(np.arange(len(counts)) == counts.argmax(), 0, counts)
+    rows, best, best_excess = others.sum(), 0.0, 0.0
+    for step in steps:
+        on_grid = _on_grid(different, step)
+        if on_grid.sum() < 4:
+            continue
+        share, chance = others[on_grid].sum() / rows, max(fine / step, 0.01)
+        excess = share - chance
+        if share >= 0.5 and excess > max(4 * np.sqrt(chance * (1 - chance) / rows), 0.3, best_excess - 1e-9):
+            best, best_excess = step, excess
+    return best
+
+
+def _spell(step: float, unit: str) -> str:
+    if (size := seconds_in(unit)) and round(step, 6) != step:
+        unit = unit_for(step * size) if round(step * size) != 3600 else "hours"
+        step *= size / (seconds_in(unit) or size)
+    return f"{step:,.10g} {unit.removesuffix('s') if seconds_in(unit) and round(step, 9) == 1 else unit}".strip()

@@ -1,0 +1,181 @@
+"""What each row of a table says about its total, in one unit."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.errors import InputError
+from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.ledger import Ledger
+from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.values.amounts import read_amounts, unit_in_name
+from baserate.sources.values.cells import RUNNING, Cells
+from baserate.sources.values.conditions import Test, parse_condition, parse_flag
+from baserate.sources.values.filtering import select
+from baserate.sources.values.table import Table
+from baserate.sources.values.times import read_times
+from baserate.sources.values.units import seconds_in, unit_for, unit_name
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The usable rows of a table. A row still running has an upper bound of inf."""
+
+    table: Table
+    positions: Ints
+    """In the table."""
+    lower: Floats
+    upper: Floats
+    entry: Floats | None
+    weight: Floats | None
+    started: Floats | None
+    """In seconds since 1970."""
+    labels: list[str]
+    codes: Ints
+    """Each row's place in `labels`."""
+
+
+class RowReader:
+    """Reads the batches of one table, all in the same unit and up to the same time."""
+
+    def __init__(self, columns: Columns, as_of: AsOf | None = None) -> None:
+        self.columns, self.as_of = columns, as_of
+        self.unit = unit_name(columns.unit)
+        self.ledger = Ledger()
+        self.has_dates = self.zoned = False
+
+    def read(self, table: Table) -> Rows:
+        columns, ledger = self.columns, self.ledger
+        ledger.dropped.update(table.dropped)
+        ledger.notes += table.notes
+        keep = self._wanted(table)
+        flagged = self._flags(table, keep) if columns.event else None
+        spans = Spans(table, columns) if columns.start else None
+        lower, upper = (
+            self._from_spans(table, spans, flagged, keep) if spans else self._from_values(table, flagged, keep)
+        )
+        weight = self._weights(table, keep) if columns.weight else None
+        entry = self._entries(table, spans, keep) if columns.entry else None
+        if entry is not None:
+            cite = table.cells(columns.entry).cite
+            ledger.drop(keep, (entry > upper) | ((entry > lower) & np.isinf(upper)), "ends before its entry", cite)
+            ledger.drop(keep, (entry > 0) & (entry == np.where(np.isinf(upper), lower, upper)), "left at its entry")
+        labels, codes = table.labels(columns.by)
+        started = spans.start.seconds if spans else None
+        entry, weight, started = (None if column is None else column[keep] for column in (entry, weight, started))
+        return Rows(table, np.flatnonzero(keep), lower[keep], upper[keep], entry, weight, started, labels, codes[keep])
+
+    def _wanted(self, table: Table) -> Bools:
+        keep = np.ones(len(table), dtype=bool)
+        self.ledger.drop(keep, table.overlong, "more cells than the header", table.locate)
+        for condition in self.columns.where:
+            chosen = select(table, parse_condition(condition), self.ledger.notes)
+            self.ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
+            self.ledger.drop(keep, ~chosen.holds, "not chosen by --where")
+        return keep
+
+    def _flags(self, table: Table, keep: Bools) -> Bools:
+        condition = parse_flag(self.columns.event)
+        chosen = select(table, condition, self.ledger.notes)
+        cite = table.cells(condition.columns()[0]).cite
+        is_flag = isinstance(condition, Test) and condition.operator == "flag"
+        if is_flag and re.sub(r"^is[ _]?", "", self.columns.event.casefold()) in ("censored", *RUNNING):
+            name = self.columns.event
+            raise InputError(
+                f"--event is true for finished rows, but {name!r} sounds like the opposite. "
+                f'Write --event "not `{name}`", or --event "`{name}` == true" if true does mean finished.'
+            )
+        if is_flag and (keep & chosen.unreadable).any():
+            example = f"\"{self.columns.event} == 'Done'\""
+            self.ledger.hint = f"A flag is yes or no, or 1 or 0. --event also takes a condition, like {example}."
+        self.ledger.drop(keep, chosen.unreadable, "unreadable for --event", cite)
+        return chosen.holds
+
+    def _from_spans(self, table: Table, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
+        self.as_of = self.as_of or spans.as_of()
+        self.has_dates, self.zoned = spans.kind != "numbers", spans.zoned
+        if flagged is not None:
+            status = table.cells(parse_flag(self.columns.event).columns()[0])
+            spans.reopen(~flagged & status.among(RUNNING))
+        lengths, finished = spans.lengths(self.as_of, flagged, keep, self.ledger)
+        if self.has_dates and keep.any():
+            self.unit = self.unit or ("days" if spans.kind == "excel" else _unit_of(lengths[keep]))
+            if not (size := seconds_in(self.unit)):
+                raise InputError(f"Start and end times need a unit of time, such as hours or days, not {self.unit!r}.")
+            lengths = lengths / size
+        return lengths, np.where(finished, lengths, np.inf)
+
+    def _from_values(self, table: Table, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
+        if self.columns.lower:
+            low, high = table.cells(self.columns.lower), table.cells(self.columns.upper)
+            lower, upper = self._amounts(table, low, keep)[0], self._amounts(table, high, keep, may_run=True)[1]
+            self.ledger.drop(keep, np.isnan(lower) & np.isnan(upper), "no value")
+            lower, upper = np.where(np.isnan(lower), 0, lower), np.where(np.isnan(upper), np.inf, upper)
+            self.ledger.drop(keep, upper < lower, "upper bound below the lower", high.cite)
+        else:
+            cells = table.cells(self.columns.value or _only_column(table))
+            lower, upper = self._amounts(table, cells, keep)
+            self.ledger.drop(keep, np.isnan(lower), "no value")
+            self._drop_sum(lower, keep)
+        return lower, upper if flagged is None else np.where(flagged, upper, np.inf)
+
+    def _amounts(self, table: Table, cells: Cells, keep: Bools, may_run: bool = False) -> tuple[Floats, Floats]:
+        amounts = read_amounts(cells, table.notation, self.unit, keep)
+        unreadable = (
+            amounts.unreadable & ~cells.among(RUNNING) if may_run else amounts.unreadable | np.isinf(amounts.lower)
+        )
+        self.ledger.drop(keep, unreadable, "unreadable", cells.cite)
+        self.ledger.drop(keep, amounts.lower < 0, "negative", cells.cite)
+        stated, timed = unit_in_name(cells.name), keep & amounts.is_time
+        if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():
+            raise InputError(
+                f"{cells.cite(int(timed.argmax()))} has a unit, but {cells.cite(int(plain.argmax()))} has none. "
+                "Name the unit of the plain numbers with --unit."
+            )
+        self.unit = self.unit or stated or (_unit_of(amounts.lower[timed]) if timed.any() else "")
+        if stated and seconds_in(self.unit) and stated != self.unit:
+            self.ledger.notes.append(f"{cells.name!r} is in {stated}, by its name, and was converted to {self.unit}.")
+        return amounts.in_unit(cells, self.unit, stated) if keep.any() else (amounts.lower, amounts.upper)
+
+    def _weights(self, table: Table, keep: Bools) -> Floats:
+        cells = table.cells(self.columns.weight)
+        amounts = read_amounts(cells, table.notation, keep=keep)
+        weight = amounts.lower
+        self.ledger.drop(keep, cells.missing | (weight == 0), "no weight")
+        usable = np.isfinite(weight) & (weight > 0) & (weight == amounts.upper) & ~amounts.is_time
+        self.ledger.drop(keep, ~usable, "unreadable or negative weight", cells.cite)
+        return weight
+
+    def _entries(self, table: Table, spans: Spans | None, keep: Bools) -> Floats:
+        """An amount; or beside start and end, the time at which the row came under observation."""
+        cells = table.cells(self.columns.entry)
+        if spans and self.has_dates:
+            times = read_times([cells, table.cells(self.columns.start)], table.notation)[0]
+            if times.kind != "numbers" and not np.isnan(times.seconds).all():
+                self.ledger.drop(keep, times.unreadable, "unreadable time", cells.cite)
+                return np.fmax(np.round(times.seconds - spans.start.seconds, 6), 0) / (seconds_in(self.unit) or 1)
+        return np.nan_to_num(self._amounts(table, cells, keep)[0])
+
+    def _drop_sum(self, values: Floats, keep: Bools) -> None:
+        """A spreadsheet's last cell may add up the column with no label beside it."""
+        if keep.sum() > 6 and keep[-1] and values[-1] > 0:
+            others = values[:-1][keep[:-1]]
+            if np.isclose(others.sum(), values[-1], rtol=1e-9, atol=0) and others.max() < values[-1] / 2:
+                self.ledger.drop(keep, np.arange(len(keep)) == len(keep) - 1, "a row of totals")
+
+
+def _unit_of(seconds: Floats) -> str:
+    return unit_for(float(np.median(seconds[seconds > 0]))) if (seconds > 0).any() else "seconds"
+
+
+def _only_column(table: Table) -> str:
+    if len(table.names) > 1:
+        raise InputError(
+            f"Say which columns of {table.address} to read, with --value COL, --start COL --end COL or "
+            f"--lower COL --upper COL. It has: {', '.join(table.names[:25])}."
+        )
+    return table.names[0]

@@ -1,0 +1,104 @@
+"""Durations from start and end columns, and the time at which open rows were last seen."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats
+from baserate.priors.errors import InputError
+from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.ledger import Ledger
+from baserate.sources.values.table import Table
+from baserate.sources.values.times import format_time, read_time, read_times
+from baserate.sources.values.units import DAY, seconds_in
+
+_NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times", "numbers": "plain amounts, not dates"}
+
+
+class AsOf(NamedTuple):
+    seconds: float
+    text: str
+    origin: str
+    doubt: str = ""
+    """Why open rows must not be cut at this time without the user's word."""
+
+
+class Spans:
+    """In seconds, or as they are where the columns hold plain numbers."""
+
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self._table, self._columns = table, columns
+        self._cells = [table.cells(columns.start), table.cells(columns.end)]
+        self.start, self.end = read_times(self._cells, table.notation)
+        self.kind = self.start.kind
+        self.zoned = bool(self.start.zoned.any())
+        if (self.kind == "numbers") != (self.end.kind == "numbers") and not np.isnan(self.end.seconds).all():
+            raise InputError(
+                f"Only one of {columns.start!r} and {columns.end!r} holds dates. Check the columns, "
+                "or say what their numbers are with --dates excel, --dates unix or --dates numbers."
+            )
+        if self.kind == "excel" and not table.notation.dates and columns.unit and seconds_in(columns.unit) != DAY:
+            raise InputError(
+                f"The numbers in {columns.start!r} may be Excel's serial dates, or {columns.unit}. "
+                "Say which with --dates excel or --dates numbers."
+            )
+
+    def as_of(self) -> AsOf:
+        """The user's time, or else the latest in either column, whatever --where keeps."""
+        if given := self._columns.as_of:
+            seconds = read_time(given, "--as-of", self._table.notation, self.kind)
+            return AsOf(seconds, self._spell(seconds), "as given")
+        times = np.concatenate([self.start.seconds, self.end.seconds])
+        times[np.tile(self._table.overlong, 2)] = np.nan
+        if np.isnan(times).all():
+            return AsOf(-np.inf, "", "")
+        column, row = divmod(int(np.nanargmax(times)), len(self._table))
+        latest, cell = float(np.nanmax(times)), self._cells[column].cite(row)
+        doubt = "" if self.kind == "numbers" or not _has_outlier(times[~np.isnan(times)]) else cell
+        return AsOf(latest, self._spell(latest), f"the latest time in the table ({self._table.locate(row)})", doubt)
+
+    def reopen(self, running: Bools) -> None:
+        """Where a status says "in progress", the end column holds the last update, and the item runs on past it."""
+        self.end = replace(self.end, seconds=np.where(running, np.nan, self.end.seconds))
+
+    def lengths(self, as_of: AsOf, flagged: Bools | None, keep: Bools, ledger: Ledger) -> tuple[Floats, Bools]:
+        """Each row's length so far, and whether it has finished. Takes the unusable rows out of `keep`."""
+        start, end = self.start.seconds, self.end.seconds
+        for cells, times in zip(self._cells, (self.start, self.end), strict=True):
+            ledger.drop(keep, times.unreadable, "unreadable time", cells.cite)
+        ledger.drop(keep, np.isnan(start), "no start")
+        ledger.drop(keep, end < start, "ends before it starts", self._cells[1].cite)
+        ledger.drop(keep, start > as_of.seconds, "starts after --as-of")
+        has_end = ~np.isnan(end)
+        if flagged is not None:
+            ledger.drop(keep, flagged & ~has_end, "finished but has no end", self._table.locate)
+        if self.kind in _NUMBERS_READ_AS:
+            ledger.notes.append(f"The numbers in {self._cells[0].name!r} were read as {_NUMBERS_READ_AS[self.kind]}.")
+        if (keep & (end > as_of.seconds)).any():
+            ledger.notes.append("Rows that end after --as-of count as still open at that time.")
+        if (keep & ~has_end).any():
+            if as_of.doubt:
+                raise InputError(
+                    f"Open rows are counted up to the latest time in the table, but {as_of.doubt} is far later "
+                    "than the rest. Correct it, or give the time of the export with --as-of."
+                )
+            ledger.notes.append(f"Open rows are counted up to {as_of.text}, {as_of.origin}.")
+        finished = end <= as_of.seconds
+        lengths = np.fmin(end, as_of.seconds) - start
+        # Seconds since 1970 carry rounding errors of a fifth of a microsecond.
+        return np.round(
+            lengths, 12 if self.kind == "numbers" else 6
+        ), finished if flagged is None else finished & flagged
+
+    def _spell(self, seconds: float) -> str:
+        return f"{seconds:.15g}" if self.kind == "numbers" else format_time(seconds, self.zoned)
+
+
+def _has_outlier(times: Floats) -> bool:
+    """A mistyped year would lengthen every open row."""
+    if len(times) < 20:
+        return False
+    few = max(3, len(times) // 200)
+    top = np.sort(np.partition(times, -few - 1)[-few - 1 :])
+    return bool(np.diff(top).max() > max(top[0] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01), 180 * DAY))

@@ -1,0 +1,156 @@
+"""From a table's documents to items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.priors import Observations
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.items import Calendar, Items
+from baserate.priors.data.observations import concatenate
+from baserate.sources.fetching import read_address
+from baserate.sources.formats.opening import read_table
+from baserate.sources.formats.parquet import is_parquet, parquet_batches, parquet_rows
+from baserate.sources.formats.unpacking import unpack
+from baserate.sources.readers import binning
+from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.rounding import Rounding, detect_rounding
+from baserate.sources.readers.rows import RowReader, Rows
+from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.source import Document
+from baserate.sources.values.cells import group_labels
+from baserate.sources.values.notation import Notation
+from baserate.sources.values.table import Table
+from baserate.sources.values.units import seconds_in
+
+BINNED_ABOVE = 2_000_000
+MOST_OPEN = 1_000_000
+"""In a table that is binned, so many open rows are kept one by one, to be forecast."""
+
+_AS_WRITTEN = Notation()
+
+
+def read_items(address: str | Path, columns: Columns, notation: Notation = _AS_WRITTEN) -> Items:
+    """The items in the table at a path, glob or URL."""
+    return parse_table(read_address(address), columns, notation)
+
+
+def parse_table(documents: Sequence[Document], columns: Columns, notation: Notation) -> Items:
+    """The items in some files, read as one table, or in batches where they are long Parquet files."""
+    parts = [part for document in documents for part in unpack(document)]
+    if not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
+        return items_of_table(read_table(parts, columns.needs(), notation), columns)
+
+    def batches(needs: Sequence[str] | None) -> Iterator[Table]:
+        return (batch for part in parts for batch in parquet_batches(part, needs, notation) if len(batch))
+
+    as_of = max(Spans(batch, columns).as_of() for batch in batches(columns.measured)) if columns.start else None
+    reading = _Reading(columns, as_of)
+    return reading.tallied(reading.rows(batches(None)))
+
+
+def items_of_table(table: Table, columns: Columns) -> Items:
+    """The items in a table that is held whole."""
+    reading = _Reading(columns, None)
+    batches = list(reading.rows([table]))
+    return reading.tallied(batches) if len(table) > BINNED_ABOVE else reading.one_by_one(*batches)
+
+
+class _Reading:
+    """One pass over the batches of a table."""
+
+    def __init__(self, columns: Columns, as_of: AsOf | None) -> None:
+        self._columns = columns
+        self.labels: dict[str, int] = {}
+        self.reader = RowReader(columns, as_of)
+
+    def rows(self, batches: Iterable[Table]) -> Iterator[Rows]:
+        """The batches that have usable rows, with codes that index `labels`."""
+        kept = 0
+        for table in batches:
+            rows = self.reader.read(table)
+            kept += len(rows.lower)
+            if len(rows.lower):
+                known = np.array([self.labels.setdefault(label, len(self.labels)) for label in rows.labels])
+                yield replace(rows, labels=list(self.labels), codes=known[rows.codes])
+        self.reader.ledger.check(table.address, kept, self._columns.skip_bad)
+
+    def one_by_one(self, rows: Rows) -> Items:
+        data = self.observations(rows)
+        own = rows.table.data.take(rows.positions[data.censored])
+        return self.items(data, rows.codes, rows.started, self._keys(rows, slice(None)), own)
+
+    def tallied(self, batches: Iterable[Rows]) -> Items:
+        """Finished rows in narrow bins, and after them the first MOST_OPEN open rows one by one."""
+        bins, room, kept = binning.Bins(), MOST_OPEN, []
+        for rows in batches:
+            data = self.observations(rows)
+            is_kept = data.censored & (np.cumsum(data.censored) <= room)
+            room -= int(is_kept.sum())
+            bins.add(replace(data.take(~is_kept), zeros=data.zeros), rows.codes[~is_kept])
+            started = np.full(len(data), np.nan) if rows.started is None else rows.started
+            own = rows.table.data.take(rows.positions[is_kept])
+            kept.append((data.take(is_kept), rows.codes[is_kept], started[is_kept], self._keys(rows, is_kept), own))
+        self.reader.ledger.notes.append(binning.NOTE)
+        tally, codes = bins.result()
+        running, running_codes, starts, keys, columns = zip(*kept, strict=True)
+        items = self.items(
+            concatenate([tally, *running]),
+            np.concatenate([codes, *running_codes]),
+            np.concatenate([np.full(len(tally), np.nan), *starts]) if self._columns.start else None,
+            pa.concat_arrays([pa.nulls(len(tally), pa.large_string()), *keys]) if self._columns.key else None,
+            pa.concat_tables(columns, promote_options="permissive"),
+        )
+        return replace(items, open_columns=None) if tally.censored.any() else items
+
+    def _keys(self, rows: Rows, chosen: Bools | slice) -> pa.Array | None:
+        return rows.table.cells(self._columns.key).text.take(rows.positions[chosen]) if self._columns.key else None
+
+    def observations(self, rows: Rows) -> Observations:
+        exact, resolution = rows.lower == rows.upper, self._columns.resolution
+        rounding = Rounding(resolution or 0.0)
+        if resolution is None and not self._columns.lower:
+            rounding = detect_rounding(rows.lower[exact], self.reader.unit)
+            if rounding != Rounding():
+                self.reader.ledger.notes.append(rounding.describe(self.reader.unit))
+        lower, upper = rows.lower, rows.upper
+        if rounding != Rounding():
+            lower, upper = rounding.intervals(lower, upper)
+        return Observations.from_intervals(lower, upper, entry=rows.entry, weight=rows.weight)
+
+    def items(
+        self, data: Observations, codes: Ints, started: Floats | None, keys: pa.Array | None, own: pa.Table
+    ) -> Items:
+        reader, ledger = self.reader, self.reader.ledger
+        groups, joined = group_labels(list(self.labels), codes) if self._columns.by else (None, [])
+        notes = [*ledger.examples(), *ledger.notes, *joined]
+        if data.zeros:
+            notes.append(f"Totals of 0 ({data.zeros:,}) are kept, as less than the smallest other value.")
+        if self._columns.start and not data.censored.any():
+            notes.append("No row is open. If the export leaves out unfinished items, forecasts will be too short.")
+        if ledger.dropped["no value"] and seconds_in(self.reader.unit) and not data.censored.any():
+            notes.append(
+                "If the rows with no value are still running, forecasts will be too short without them: "
+                "give --start and --end, or the amount so far with --event."
+            )
+        calendar = Calendar(seconds_in(reader.unit) or 1, reader.zoned) if reader.has_dates else None
+        size = calendar.seconds_per_unit if calendar else 1
+        return Items(
+            data,
+            groups,
+            None if started is None else started / size,
+            as_of=reader.as_of.seconds / size if reader.as_of else None,
+            calendar=calendar,
+            keys=keys,
+            open_columns=own,
+            unit=reader.unit,
+            data_as_of=reader.as_of.text if reader.as_of and calendar else "",
+            dropped=dict(ledger.dropped),
+            unreadable=ledger.unreadable,
+            notes=tuple(dict.fromkeys(notes)),
+        )

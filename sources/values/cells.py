@@ -1,0 +1,159 @@
+"""One column's cells, and the readings that need no grammar: emptiness, flags and labels."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.groups import Groups
+from baserate.priors.errors import InputError
+
+MOST_GROUPS = 100_000
+BLANK_GROUP = "(blank)"
+
+_MISSING: tuple[str, ...] = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "#nv",
+    "k.a.",
+    "nan",
+    "nat",
+    "<na>",
+    "null",
+    "none",
+    "nil",
+    "\\n",
+)
+_MISSING += ("-", "--", "–", "—", "?", ".", "unknown", "(blank)", "(null)", "<null>")
+_TRUE = "1 1.0 true t yes y x ✓ ✔ ✅ wahr ja vrai oui verdadero sí si sim vero waar"
+_TRUE += " done finished complete completed closed resolved ended event dead died"
+_FALSE = "0 0.0 false f no n ✗ ❌ falsch nein faux non falso não onwaar nee censored alive"
+RUNNING: tuple[str, ...] = ("open", "running", "ongoing", "active", "pending", "queued", "waiting", "unresolved")
+RUNNING += ("present", "current")
+RUNNING += ("in progress", "in_progress", "still open", "still running", "triggered", "acknowledged", "incumbent")
+_FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys([*_FALSE.split(), *RUNNING], 0.0)
+_INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\u200e\u200f\ufeff"))
+
+
+def tidy(text: str) -> str:
+    """Without the differences that a reader cannot see."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
+
+
+def fold(text: str) -> str:
+    """What names and values are compared by."""
+    return tidy(text).casefold()
+
+
+def starts_with_number(text: str) -> bool:
+    return bool(re.match(r"[-+$€£]?\.?\d", text))
+
+
+def to_numpy(array: pa.Array) -> np.ndarray:
+    return array.to_numpy(zero_copy_only=False)
+
+
+def matches(text: pa.Array, pattern: str) -> Bools:
+    return to_numpy(pc.match_substring_regex(text, pattern))
+
+
+def distinct(text: pa.Array) -> tuple[list[str], Ints]:
+    """The different values, and which of them each cell has: Python then sees each spelling only once."""
+    encoded = text.dictionary_encode()
+    return encoded.dictionary.to_pylist(), to_numpy(encoded.indices).astype(np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    name: str
+    array: pa.Array
+    """Text, or typed values where the file has types."""
+    locate: Callable[[int], str]
+    separators: np.ndarray | None = None
+    """Of each cell's file, where the files differ in that and so perhaps in their decimal mark."""
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @property
+    def is_numeric(self) -> bool:
+        kind = self.array.type
+        return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+    def floats(self) -> Floats:
+        """Of a numeric column; NaN where it is null."""
+        return to_numpy(self.array.cast(pa.float64(), safe=False))
+
+    @cached_property
+    def text(self) -> pa.Array:
+        try:
+            return pc.utf8_trim_whitespace(self.array.cast(pa.large_string())).fill_null("")
+        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+            raise InputError(f"The column {self.name!r} holds {self.array.type}. Choose a plain column.") from None
+
+    @cached_property
+    def missing(self) -> Bools:
+        """Empty, or a word for that such as N/A."""
+        if pa.types.is_primitive(self.array.type):
+            return to_numpy(self.array.is_null(nan_is_null=True))
+        return self.among(_MISSING)
+
+    def only(self, rows: Bools) -> Cells:
+        """With the other cells empty."""
+        return Cells(self.name, pc.if_else(rows, self.text, None), self.locate)
+
+    def among(self, words: Collection[str]) -> Bools:
+        return to_numpy(pc.is_in(pc.utf8_lower(self.text), pa.array(words, pa.large_string())))
+
+    def cite(self, row: int) -> str:
+        """A cell and its place, for a message."""
+        text = Cells(self.name, self.array.slice(row, 1), self.locate).text[0].as_py()
+        return f"{text[:60]!r} in {self.name!r} ({self.locate(row)})"
+
+    def flags(self) -> Floats:
+        """1, 0, or NaN for a cell that is neither."""
+        words, codes = distinct(self.text)
+        flags = np.array([_FLAGS.get(fold(word).rstrip("."), np.nan) for word in words])
+        if not (flags == 0).any():
+            # A column of ticks says no by an empty cell.
+            flags[[not word for word in words]] = 0
+        return flags[codes]
+
+    def labels(self) -> tuple[list[str], Ints]:
+        """The different labels, and which of them each cell has."""
+        words, codes = distinct(self.text)
+        empty = ("", "nan") if self.is_numeric else ("",)
+        return [BLANK_GROUP if label in empty else label for label in map(tidy, words)], codes
+
+
+def group_labels(labels: list[str], codes: Ints, counts: Ints | None = None) -> tuple[Groups, list[str]]:
+    """Labels that differ only in case or a final period are one group, under the commonest spelling; with a note."""
+    counts = np.bincount(codes, minlength=len(labels)) if counts is None else counts
+    used = sorted(np.flatnonzero(counts).tolist(), key=lambda index: (-counts[index], labels[index]))
+    if len(used) > MOST_GROUPS:
+        raise InputError(
+            f"There are {len(used):,} groups, and the limit is {MOST_GROUPS:,}. "
+            "Choose a --by column with fewer values, or keep some with --where."
+        )
+    spelling: dict[str, str] = {}
+    chosen = [spelling.setdefault(labels[index].casefold().removesuffix("."), labels[index]) for index in used]
+    names = sorted(spelling.values())
+    position = {name: code for code, name in enumerate(names)}
+    recode = np.zeros(len(labels), dtype=np.intp)
+    recode[used] = [position[name] for name in chosen]
+    merged = [
+        f"{labels[index]!r} with {name!r}" for index, name in zip(used, chosen, strict=True) if labels[index] != name
+    ]
+    notes = [f"Spellings of one group were joined, such as {merged[0]}."] if merged else []
+    return Groups(recode[codes], tuple(names)), notes

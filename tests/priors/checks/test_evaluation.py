@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from baserate.priors import Observations
+from baserate.priors.checks.evaluation import evaluate, plan_trials
+from baserate.priors.checks.folds import make_folds
+from baserate.priors.models.group_prior import Fitter
+
+
+def scores(data, started=None, sampling="survival"):
+    plan = plan_trials(Fitter(), data, {"": np.arange(len(data))}, started)
+    found = evaluate(Fitter(), {"": Fitter().whole(data)}, plan, sampling).get("", [])
+    return plan.method, {score.model: score for score in found}
+
+
+def test_gotts_loss_is_what_simulation_gives():
+    random = np.random.default_rng(0)
+    fresh, levels = random.exponential(1, 400_000), np.array([0.1, 0.5, 0.9])
+    errors = np.concatenate(
+        [np.log(fresh[fresh >= t, None] * (1 - levels) / t) for t in stats.expon.ppf([0.1, 0.25, 0.5, 0.75, 0.9])]
+    )
+    gott = scores(Observations.from_values(random.exponential(1, 20_000)))[1]["gott"]
+    assert gott.pinball_loss == pytest.approx(np.maximum(levels * errors, (levels - 1) * errors).mean(), rel=0.02)
+    assert gott.coverage_80 == pytest.approx(np.mean((errors[:, 0] >= 0) & (errors[:, 2] <= 0)), abs=0.01)
+
+
+@pytest.mark.parametrize("sampling", ["survival", "uniform"])
+def test_censoring_does_not_bias_the_scores(sampling):
+    random = np.random.default_rng(1)
+    totals, limits = random.lognormal(0, 1, 6000), random.exponential(4, 6000)
+    _, full = scores(Observations.from_values(totals), sampling=sampling)
+    _, censored = scores(Observations.from_values(np.minimum(totals, limits), totals < limits), sampling=sampling)
+    assert censored["best"].pinball_loss == pytest.approx(full["best"].pinball_loss, rel=0.04)
+    assert censored["best"].coverage_80 == pytest.approx(0.8, abs=0.02)
+    assert censored["lognormal"].pinball_loss < censored["gaussian"].pinball_loss
+
+
+def test_time_order_shows_a_drift_that_random_folds_hide():
+    started = np.arange(2000.0) * 100
+    data = Observations.from_values(np.random.default_rng(2).lognormal(started / 40_000, 0.3))
+    method, ordered = scores(data, started)
+    assert method == "time order"
+    assert ordered["best"].coverage_80 < 0.6 < 0.77 < scores(data)[1]["best"].coverage_80
+
+
+def test_training_rows_know_nothing_after_the_cut():
+    started, totals = np.arange(10.0), np.full(10, 2.5)
+    first = make_folds(Observations.from_values(totals), started, np.random.default_rng(0))[1][0]
+    known = first.train.take(first.train.weight > 0)
+    assert known.lower.tolist() == [2.5, 2.5, 2, 1]
+    assert known.censored.tolist() == [False, False, True, True]
+    assert np.flatnonzero(first.test.weight).tolist() == [4]
+
+
+def test_row_order_does_not_matter_and_too_few_rows_get_no_score():
+    values = np.random.default_rng(3).gamma(2, 1, 80)
+    assert scores(Observations.from_values(values)) == scores(Observations.from_values(values[::-1]))
+    assert scores(Observations.from_values(values[:8]))[1] == {}

@@ -1,0 +1,91 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from baserate.sources.fetching import read_address
+from baserate.sources.readers.life_tables import is_life_table, parse_life_table
+from baserate.sources.source import Document, SourceError
+
+ABRIDGED = """Nowhere, Life tables (period 5x1), Females
+
+  Year   Age      lx      Lx
+  1999     0  100000   99000
+  1999    1+   90000  900000
+  2000     0  100000   99000
+  2000   1-4   99000  390000
+  2000  5-79   95000  999999
+  2000   80+   40000  300000
+"""
+ROWS = [[0, 1, 1_000], [1, 5, 4_000], [5, 80, 55_000], [80, np.inf, 40_000]]
+
+
+def parse(*texts, year=None):
+    return parse_life_table([Document("table.txt", text.encode()) for text in texts], year)
+
+
+def rows(parsed):
+    data = parsed.observations
+    return np.column_stack([data.lower, data.upper, data.weight]).tolist()
+
+
+@pytest.mark.parametrize(("name", "mean", "last_year"), [("hmd_*", 74.14, "2015"), ("PerLife*", 74.02, "2017")])
+def test_real_tables(shared, name, mean, last_year):
+    documents = read_address(shared / "samples/life_tables" / name)
+    parsed = parse_life_table(documents, 2000)
+    data = parsed.observations
+    assert np.average(data.lower + 0.5, weights=data.weight) == pytest.approx(mean, abs=0.01)
+    assert (data.n, data.population, parsed.unit, parsed.groups) == (100_000, True, "years", None)
+    assert parse_life_table(documents).data_as_of == last_year
+    assert is_life_table(documents[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ABRIDGED,
+        "L(x);l(x);x\n9;100.000;0\n8;99.000;1\n7;95.000;5\n6;40.000;80+\n",
+        'Table 1,,\n,,\nAge (years),"Number surviving\nto age x"\n,lx\n0–1,"100,000"\n1–5,"99,000"\n5–80,"95,000"\n'
+        '80 and over,"40,000"\nSOURCE: nobody\n',
+        "\r\nAGE;LX;LX\r\n0;100000,0;9\r\n\r\n1;99000,0;9\r\n5;95 000;9\r\n80+;40000;9\r\n",
+        "<table><tr><th>x<th>l<sub>x</sub><tr><td>0<td>100000<tr><td>1<td>99000<tr><td>5<td>95000<tr><td>80+<td>40000",
+    ],
+)
+def test_each_layout_gives_the_same_deaths(text):
+    assert rows(parse(text)) == ROWS
+    assert rows(parse_life_table([Document("table.gz", gzip.compress(text.encode()))])) == ROWS
+
+
+def test_a_file_for_each_sex_gives_groups_and_two_of_one_sex_are_refused():
+    parsed = parse(ABRIDGED.replace("Females", "Males").replace("40000", "30000"), ABRIDGED)
+    open_classes = parsed.observations.censored
+    names = [parsed.groups.names[code] for code in parsed.groups.codes[open_classes]]
+    assert dict(zip(names, parsed.observations.weight[open_classes], strict=True)) == {"male": 30_000, "female": 40_000}
+    with pytest.raises(SourceError, match="overlaps"):
+        parse(ABRIDGED, ABRIDGED)
+
+
+def test_a_table_that_starts_late_is_late_entry():
+    assert parse("age,lx\n65,1000\n70,800\n75+,500").observations.entry.tolist() == [65, 65, 65]
+
+
+@pytest.mark.parametrize(
+    ("text", "year", "message"),
+    [
+        (ABRIDGED, 1950, "no life table for 1950: it holds 1999 to 2000"),
+        (ABRIDGED.replace("95000", "."), None, "row 8: '.' is not a number"),
+        (ABRIDGED.replace("95000", "99500"), None, "row 8: the survivors rise"),
+        (ABRIDGED.replace("1999", "2000"), None, "row 6: the ages do not rise"),
+        (ABRIDGED[: ABRIDGED.index("  2000   80+")], None, "looks cut off"),
+        ("age,lx\n", None, "no ages"),
+        ("age,minutes\n1,2\n", None, "not a life table"),
+    ],
+)
+def test_faults_are_named(text, year, message):
+    with pytest.raises(SourceError, match=message):
+        parse(text, year=year)
+
+
+@pytest.mark.parametrize("content", [b"age,minutes\n1,2\n", b"", b"PK\x03\x04broken", b"PAR1\0\xff" * 50_000])
+def test_other_files_are_not_life_tables(content):
+    assert not is_life_table(Document("file", content))
