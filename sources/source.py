@@ -58,6 +58,8 @@ class Source:
     """The values of t that Griffiths and Tenenbaum asked about; the stored prediction function includes them."""
     plateau: bool = False
     """Whether some items never end."""
+    half_life: str = ""
+    """How fast past experience fades: an amount such as 90d, or none. By default, as far as the process has changed."""
     scraped: bool = False
     """The addresses are web pages, so robots.txt applies."""
     often_blocked: bool = False

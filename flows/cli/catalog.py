@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @table_options
 @sampling_option
 @click.option("--plateau/--no-plateau", default=None, help="Whether some items never end. Default: all end in time.")
+@click.option("--half-life", metavar="90d|none", help="How fast the past fades. Default: as far as things changed.")
 @click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
 @click.option("--year", type=int, help="Which year of a life table. Default: the last.")
 @click.option("--one-page", is_flag=True, default=None, help="Do not follow a web page's link to the next.")

@@ -6,6 +6,7 @@ from functools import partial
 import pyarrow as pa
 
 from baserate.flows.steps.acquiring import Fetched, public_addresses
+from baserate.flows.steps.half_life import half_life_of
 from baserate.flows.steps.identity import inputs_digest, version_id
 from baserate.flows.steps.runner import Runner
 from baserate.flows.steps.tabulating import tables_of
@@ -79,7 +80,8 @@ def build_tables(runner: Runner, source: Source, candidate: Candidate) -> dict[s
 
 def fit_items(source: Source, items: Items, defer_groups: bool = False) -> Prior:
     """The prior that a source's settings make of its items."""
-    return build(items, Fitter(source.plateau), source.sampling, defer_groups=defer_groups)
+    fitter = Fitter(source.plateau, half_life=half_life_of(source, items))
+    return build(items, fitter, source.sampling, defer_groups=defer_groups)
 
 
 def provenance_of(source: Source, items: Items) -> Provenance:

@@ -134,6 +134,8 @@ class Fitter:
     plateau: bool = False
     """Whether some items never end. No finite watch can show that, so only the user says so."""
     families: Sequence[str] | None = None
+    half_life: float | None = None
+    """Of past experience, in the unit of the totals. With inf nothing fades; with None the rows decide."""
 
     def whole(self, data: Observations) -> GroupPrior:
         (part,) = self.parts([data.tally()], [None])

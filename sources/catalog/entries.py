@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
@@ -25,7 +25,7 @@ from baserate.sources.values.units import unit_name
 Settings = Mapping[str, Any]
 
 DESCRIPTIONS = ("population", "licence", "citation")
-_SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "scraped", "token_env")
+_SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "half_life", "scraped", "token_env")
 _TABLE_KEYS = (*(option.name for kind in (Columns, Notation) for option in fields(kind)), "as_of_sha256", "one_page")
 _KEYS_OF_READER = {"table": _TABLE_KEYS, "life-table": ("year", "unit"), "recipes": ("unit",)}
 _UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
@@ -41,6 +41,8 @@ def settings_of(options: Mapping[str, Any]) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, np.datetime64):
             return str(value.astype("datetime64[us]"))
+        if isinstance(value, timedelta):
+            return f"{value.total_seconds()}s"
         if isinstance(value, date):
             return value.isoformat()
         if isinstance(value, Iterable) and not isinstance(value, str):
