@@ -10,13 +10,14 @@ from baserate.priors import InputError
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 SECRET_NAME = re.compile(
-    r"token|secret|passw|credential|signature|session.?id|jwt|bearer|(api|access|app|auth|private).?key"
+    r"token|secret|passw|credential|signature|session.?id|jwt|bearer|odbc_connect|(api|access|app|auth|private).?key"
     r"|(^|[-_.])(key|appid|auth|authorization|pass|pwd?|sig|sas|sid|pat|hmac)$",
     re.IGNORECASE,
 )
 MASK = "***"
 
-_SCHEME = re.compile(r"\s*(?!file:)[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_SCHEME = re.compile(r"\s*(?!file:)[a-z][a-z0-9+._-]+://", re.IGNORECASE)
+_WEB = re.compile(r"\s*(https?|ftps?)://", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)([^/?#]*|[^/?#@:\[]*:(?!\d*[/?#])[^@]*)@")
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=&;#?]+)=([^&;#]+)")
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=_-]{32,}")
@@ -25,7 +26,16 @@ _IDENTIFIER_NAME = re.compile(r"(id|ref|sha|commit|rev|version|hash|file|name|da
 
 def is_local(address: str) -> bool:
     """Whether the address is a path, a folder or a glob."""
-    return not _SCHEME.match(VARIABLE.sub(lambda name: os.environ.get(name[1], name[0]), address))
+    return not _SCHEME.match(_with_known_variables(address))
+
+
+def is_database(address: str) -> bool:
+    """Whether the address is a URL, but not one of the web."""
+    return not is_local(address) and not _WEB.match(_with_known_variables(address))
+
+
+def _with_known_variables(address: str) -> str:
+    return VARIABLE.sub(lambda name: os.environ.get(name[1], name[0]), address)
 
 
 def redact(address: str) -> str:
@@ -44,9 +54,10 @@ def secrets_in(url: str) -> list[str]:
 
 
 def _password(login: re.Match[str]) -> str:
-    """Some services take a token as the user's name, with no password."""
+    """Some web services take a token as the user's name, with no password."""
     user, _, password = login[1].partition(":")
-    secret = user if not password or _RANDOM_LOOKING.fullmatch(user) else password
+    is_token = not is_database(login.string) and (not password or _RANDOM_LOOKING.fullmatch(user))
+    secret = user if is_token else password
     return "" if VARIABLE.fullmatch(secret) else secret
 
 
@@ -65,12 +76,12 @@ def from_environment(name: str, needed_by: str) -> str:
 
 def expand_url(address: str) -> str:
     """The URL with its variables filled in, escaped where they stand for a login or a query value."""
-    login = _LOGIN.search(address)
+    login, safe = _LOGIN.search(address), "" if is_database(address) else "%"
 
     def fill(variable: re.Match[str]) -> str:
         value = from_environment(variable[1], address)
         in_login = login and login.start() <= variable.start() < login.end()
-        return quote(value, safe="%") if in_login or address.endswith("=", 0, variable.start()) else value
+        return quote(value, safe=safe) if in_login or address.endswith("=", 0, variable.start()) else value
 
     return VARIABLE.sub(fill, address.strip())
 
