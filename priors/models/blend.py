@@ -36,6 +36,8 @@ class Blend:
     curve: Curve
     variance: Floats
     """The sampling variance of the cumulative hazard at each knot."""
+    odds_error: Floats | None = None
+    """For a curve of each item: the standard error that its features' effects add to the log odds of having ended."""
 
 
 def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Blend:

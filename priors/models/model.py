@@ -39,6 +39,11 @@ class Model(ABC):
     endless = False
     """Whether a share of the items never ends."""
 
+    @property
+    def per_item(self) -> bool:
+        """Whether this holds a distribution for each of several items, in the order of the t that it is asked about."""
+        return False
+
     @abstractmethod
     def _level(self, x: Floats, sampling: str) -> Floats: ...
 
@@ -48,7 +53,7 @@ class Model(ABC):
     def total(self, t: Floats, rise: Floats, sampling: str) -> Floats:
         """Where the level is `rise` above that of t, as an array [t, rise]. `rise` is one row, or a row for each t."""
         self._check(sampling)
-        if len(t) < _SORTED_FROM:
+        if len(t) < _SORTED_FROM or self.per_item:
             return np.maximum(self._total(t, rise, sampling), t[:, None])
         # Tables are searched several times faster in rough order, which a radix sort on t's leading bits gives cheaply.
         with np.errstate(over="ignore"):
@@ -66,7 +71,7 @@ class Model(ABC):
         sampling = sampling or self.sampling
         self._check(sampling)
         start, end = np.broadcast_arrays(amounts(t, "t"), amounts(deadline, "deadline"))
-        before, after = np.split(self._level(np.concatenate([start, np.maximum(start, end)]), sampling), 2)
+        before, after = self._level(start, sampling), self._level(np.maximum(start, end), sampling)
         return -np.expm1(np.minimum(before - after, 0)) + 0.0
 
     def chance_never(self, t: ArrayLike) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from baserate.priors.arrays import Floats
 from baserate.priors.models.blend import Blend
-from baserate.priors.models.curve import log_sum_from
+from baserate.priors.models.curve import interpolate, log_sum_from
 
 _Z = 1.96
 
@@ -17,11 +17,11 @@ def rise_bounds(served: Blend, t: Floats, rise: Floats, sampling: str) -> tuple[
     """
     curve = served.curve
     levels = curve.levels(sampling)
-    start = np.interp(np.log(np.maximum(t, curve.knots[0])), np.log(curve.knots), levels)[:, None]
-    end = np.minimum(start + rise, levels[-1])
+    start = interpolate(np.log(np.maximum(t, curve.knots[0])), np.log(curve.knots), levels)[:, None]
+    end = np.minimum(start + rise, levels[..., -1:])
 
     def at(level: Floats, values: Floats) -> Floats:
-        return np.interp(level, levels, values)
+        return interpolate(level, levels, values)
 
     variance = at(end, served.variance) - at(start, served.variance)
     if sampling == "uniform":
@@ -32,7 +32,14 @@ def rise_bounds(served: Blend, t: Floats, rise: Floats, sampling: str) -> tuple[
         )
     spread = _Z**2 * np.maximum(variance, 0) / np.maximum(end - start, 1e-12)
     half = np.sqrt(spread * rise + spread**2 / 4)
-    return rise + spread / 2 - half, rise + spread / 2 + half
+    below, above = rise + spread / 2 - half, rise + spread / 2 + half
+    if served.odds_error is None:
+        return below, above
+    # A shift in the log odds of having ended moves the log of a cumulative hazard H by (1 - exp(-H)) / H as much.
+    moved = _Z * served.odds_error[:, None] * (np.exp(-start) - np.exp(-start - rise)) / rise
+    with np.errstate(divide="ignore"):
+        down, up = (np.hypot(np.log(np.maximum(bound, 0) / rise), moved) for bound in (below, above))
+    return rise * np.exp(-down), rise * np.exp(up)
 
 
 def _reweighting(served: Blend) -> tuple[Floats, Floats]:
@@ -44,7 +51,7 @@ def _reweighting(served: Blend) -> tuple[Floats, Floats]:
     curve = served.curve
     levels = curve.levels("uniform")
     with np.errstate(divide="ignore"):
-        log_variance = np.log(np.append(np.diff(served.variance), 0))
+        log_variance = np.log(np.diff(served.variance, append=served.variance[..., -1:]))
         log_g = np.log(np.maximum(np.expm1(levels - curve.hazard - np.log(curve.knots)), 0)) - levels
     first, second = (np.exp(log_sum_from(log_variance + power * log_g) + power * levels) for power in (1, 2))
     return first, second
