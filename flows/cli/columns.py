@@ -39,6 +39,7 @@ _NOTATION: dict[str, dict[str, Any]] = {
     "timezone": {"metavar": "ZONE", "help": "Of the times that name none, like Europe/Berlin."},
     "clock": {"type": _choice("h:m", "m:s"), "help": "What a duration such as 1:30 means."},
     "table": {"metavar": "NAME|N|all", "help": "Which sheet, page table or JSON list."},
+    "encoding": {"metavar": "NAME", "help": "Of a text file, like cp1250 or euc-kr."},
 }
 
 

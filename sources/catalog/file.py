@@ -19,6 +19,7 @@ from baserate.sources.formats.text import decode
 from baserate.sources.source import Source
 
 _HEADING = "# Your sources, one table each. After an edit, run `baserate refresh NAME`.\n"
+_DEEPEST = 20
 
 
 def load_sources(catalog_path: Path, needed: Container[str] | None = None) -> dict[str, Source]:
@@ -48,9 +49,26 @@ def _refuse(message: str, *_: object) -> NoReturn:
 
 def read_entries(catalog_path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(_text(Path(catalog_path)))
+        entries = tomllib.loads(_text(Path(catalog_path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The catalogue {catalog_path} is not valid TOML: {error}. Correct that line.") from None
+    except RecursionError:
+        raise _too_deep(catalog_path) from None
+    level: list[Any] = [entries]
+    for _ in range(_DEEPEST):
+        branches = (
+            item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)
+        )
+        level = [item for branch in branches for item in branch]
+    if level:
+        raise _too_deep(catalog_path)
+    return entries
+
+
+def _too_deep(path: Path) -> InputError:
+    return InputError(
+        f"The catalogue {path} is nested over {_DEEPEST} levels deep. Give each setting a value or a list."
+    )
 
 
 def anchored(address: Any, folder: Path) -> Any:

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 from baserate.priors import InputError
 from baserate.sources.fetching import limits
 from baserate.sources.fetching.addresses import MASK, VARIABLE, expand_url, is_local, list_files, local_path, redact
+from baserate.sources.fetching.compression import check_archive
 from baserate.sources.fetching.credentials import Credentials
 from baserate.sources.source import Document, Source, SourceError, UnavailableError
 
@@ -114,7 +115,7 @@ class _Crawl:
             document, place = reply.document, _Place(reply.url, public=reply.public)
         self._bytes += len(document.content)
         limits.check_crawl(self._pages, self._bytes, address)
-        limits.check_archive(document.content, address)
+        check_archive(document, limits.check_size)
         # A date holds for one file on one host, and these addresses may stand for another the next time.
         if self._mirror or MASK in address or VARIABLE.search(address):
             document = replace(document, last_modified="")

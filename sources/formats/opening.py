@@ -73,7 +73,7 @@ def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table
         return _choose(address, _from_grids(address, grids, needs, notation), notation)
     if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"ARROW1", b"\x28\xb5\x2f\xfd")):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
-    text = decode(content)
+    text = decode(content, notation.encoding)
     if is_json(text):
         return _choose(address, read_json(address, text, needs, notation), notation)
     return read_delimited(address, text, needs, notation)

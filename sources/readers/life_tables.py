@@ -18,9 +18,10 @@ from baserate.priors import InputError, Observations
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
 from baserate.priors.data.observations import concatenate
-from baserate.sources.fetching.limits import MEBIBYTE, gunzip
+from baserate.sources.fetching.limits import MEBIBYTE
 from baserate.sources.formats.html_tables import is_html, read_tables
 from baserate.sources.formats.text import decode
+from baserate.sources.formats.unpacking import unpack
 from baserate.sources.source import Document, SourceError
 
 _SURVIVORS = re.compile(r"l ?\(?x\)?$|number (of lives|surviving|of survivors)", re.IGNORECASE)
@@ -96,7 +97,7 @@ def _find(document: Document) -> tuple[Rows, _Layout] | None:
 
 def _tables(document: Document) -> Iterator[Iterator[list[str]]]:
     """Each way of reading the document as rows."""
-    content = gunzip(document.content, document.address)
+    content = unpack(document)[0].content
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         yield from _sheets(Document(document.address, content))
     elif is_html(content):

@@ -17,6 +17,7 @@ from baserate.sources.fetching import limits
 from baserate.sources.fetching.addresses import is_local
 from baserate.sources.formats.html_pages import is_html, parse_page, visible_text
 from baserate.sources.formats.text import decode
+from baserate.sources.formats.unpacking import unpack
 from baserate.sources.readers.baking_times import baking_minutes
 from baserate.sources.readers.cake_names import is_another_kind, is_savoury_cake, names_a_cake
 from baserate.sources.readers.sieve import Sieve
@@ -61,7 +62,7 @@ def collect_recipes(get: Get, addresses: Sequence[str]) -> list[Document]:
 def _links(document: Document) -> list[str]:
     if is_html(document.content):
         return []
-    text = decode(limits.gunzip(document.content, document.address))
+    text = decode(unpack(document)[0].content)
     if _SITEMAP.match(text):
         return [(literal or html.unescape(escaped)).strip() for literal, escaped in _LOCATION.findall(text)]
     lines = [line.strip().strip('"') for line in text.splitlines() if not line.lstrip().startswith("#")]

@@ -26,6 +26,8 @@ class Notation:
     """What a duration such as 1:30 means."""
     table: str = ""
     """A sheet's name, a JSON list's key, the number of a page's table, or "all"."""
+    encoding: str = ""
+    """Of a text file, by any name that Python knows, such as cp1250."""
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -35,6 +37,12 @@ class Notation:
             len(self.separator) > 1 or self.separator in ('"', "\n", "\r")
         ):
             raise InputError(f"--separator takes one character, tab or space, not {self.separator!r}.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"There is no encoding {self.encoding!r}. Name one like utf-8, cp1250 or euc-kr."
+            ) from None
         try:
             ZoneInfo(self.timezone or "UTC")
         except (KeyError, ValueError, OSError):
