@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
+PROGRESS_LOG = "baserate.progress"
+"""The logger on which the Prefect flow tells, at the level DEBUG, what each source is doing."""
 # Control characters and direction overrides in a user's text could redraw the terminal or reorder what it shows.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

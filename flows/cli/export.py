@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _TABLES, _CODE = ("csv", "parquet"), ("scipy", "pymc", "stan", "r")
 _FORMATS_OF_OPTION = dict.fromkeys(["group", "model"], (*_CODE, "sql")) | dict.fromkeys(
-    ["column", "by", "quantile", "sampling"], ("sql",)
+    ["column", "by", "quantile", "sampling", "dialect"], ("sql",)
 )
 _SPREADSHEET_ROWS = 2**20 - 1
 _LONG_QUERY = 10**6
@@ -43,7 +43,8 @@ _LONG_QUERY = 10**6
 @group_option
 @model_option
 @click.option("--column", default="t", show_default=True, metavar="COL", help="SQL: the column of amounts so far.")
-@click.option("--by", default="", metavar="COL", help="SQL: the column of groups, to forecast each row by its own.")
+@click.option("--by", multiple=True, metavar="COL", help="SQL: the column of groups, to forecast each row by its own.")
+@click.option("--dialect", default="", metavar="NAME", help="SQL: sqlite, postgres, mysql, bigquery, snowflake, ...")
 @click.option("--quantile", default=0.5, show_default=True, help="SQL: which quantile of the total.")
 @sampling_option
 @store_option
@@ -54,7 +55,8 @@ def export_command(
     group: str,
     model: str,
     column: str,
-    by: str,
+    by: tuple[str, ...],
+    dialect: str,
     quantile: float,
     sampling: str | None,
     location: str | None,
@@ -82,7 +84,7 @@ def export_command(
         raise InputError("--group is for one group and --by for all of them. Give only one.")
     question = Question.of(names[0], location, model, sampling, [quantile])
     group = question.group_named(group)
-    text = _sql(question, group, column, by) if kind == "sql" else _code(question, group, kind)
+    text = _sql(question, group, column, by, dialect) if kind == "sql" else _code(question, group, kind)
     if output:
         from baserate.flows.files import replacing
 
@@ -123,7 +125,7 @@ def _code(question: Question, group: str, language: str) -> str:
     return f"{'//' if language == 'stan' else '#'} {_heading(question, group)}\n{text}"
 
 
-def _sql(question: Question, group: str, column: str, by: str) -> str:
+def _sql(question: Question, group: str, column: str, by: tuple[str, ...], dialect: str) -> str:
     from baserate.flows.export import to_sql
 
     groups = question.prior.groups if question.prior and by else ()
@@ -131,7 +133,9 @@ def _sql(question: Question, group: str, column: str, by: str) -> str:
         raise InputError(f"{question.name} has no groups. Leave --by out.")
     (quantile,) = question.quantiles
     models = {name: question.distribution(name) for name in groups}
-    text = to_sql(question.distribution(group), column, quantile, question.sampling, by=by, groups=models)
+    text = to_sql(
+        question.distribution(group), column, quantile, question.sampling, by=by, groups=models, dialect=dialect
+    )
     if len(text) > _LONG_QUERY:
         note("The expression is over 1 MB, which some warehouses refuse. --group exports one group at a time.")
     return f"-- {_heading(question, group)}: the {quantile:g} quantile of the total, {question.sampling} rule\n{text}"

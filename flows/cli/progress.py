@@ -1,8 +1,10 @@
 """Progress on long work."""
 
+import logging
 import threading
+from typing import cast
 
-from baserate.flows.text import note
+from baserate.flows.text import PROGRESS_LOG, note
 
 _QUIET_SECONDS = 2.0
 
@@ -22,6 +24,17 @@ class Progress:
                 self._timer = threading.Timer(_QUIET_SECONDS, self._report)
                 self._timer.daemon = True
                 self._timer.start()
+
+    def follow_log(self) -> None:
+        """Takes its news from the Prefect flow, whose parameters can only be plain data."""
+
+        def take(record: logging.LogRecord) -> bool:
+            self(*cast(tuple[str, str], record.args))
+            return False
+
+        logger = logging.getLogger(PROGRESS_LOG)
+        logger.setLevel(logging.DEBUG)
+        logger.addFilter(take)
 
     def _report(self) -> None:
         with self._lock:

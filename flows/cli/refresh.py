@@ -9,6 +9,7 @@ import click
 from baserate.flows.cli.options import catalog_option, complete_name, json_option, store_option, with_options
 from baserate.flows.cli.output import print_rows, say
 from baserate.flows.cli.progress import Progress
+from baserate.flows.orchestration import quiet_console
 from baserate.flows.text import note
 from baserate.priors.errors import InputError
 
@@ -65,12 +66,14 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
         progress = Progress()
         results = plan.run(lambda name: Runner(name, progress))
     else:
+        quiet_console()
         from baserate.flows.orchestration.runtime import prefect_session
 
         with prefect_session(note):
             from baserate.flows.orchestration.refresh import run_refresh
 
-            results = run_refresh(parameters | {"dask": dask}, Progress())
+            Progress().follow_log()
+            results = run_refresh(parameters | {"dask": dask})
     _summarise(results, plan.store.location, as_json)
     if report:
         from baserate.flows.report.page import write_report
@@ -98,6 +101,7 @@ def serve_command(
       baserate serve --every 6h
       baserate serve --cron "0 3 * * *" --report priors.html
     """
+    quiet_console()
     from baserate.flows.orchestration.serving import make_schedule, serve
     from baserate.flows.steps.plan import plan_refresh
 

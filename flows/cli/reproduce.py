@@ -8,6 +8,7 @@ import click
 
 from baserate.flows.cli.options import json_option, seed_option, store_option
 from baserate.flows.cli.output import print_rows
+from baserate.flows.orchestration import quiet_console
 from baserate.flows.text import note
 
 
@@ -34,6 +35,7 @@ def reproduce_command(outdir: Path, location: str | None, seed: int, direct: boo
     if direct:
         claims = reproduce_papers(outdir, store, seed)
     else:
+        quiet_console()
         from baserate.flows.orchestration.runtime import prefect_session
 
         with prefect_session(note):

@@ -1,32 +1,41 @@
 """The refresh flow: for each source fetch, parse, fit, predict, check, publish; then a summary."""
 
-import os
+import logging
 import textwrap
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import nullcontext
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_run_logger
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
+from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
 from baserate.flows.orchestration.cluster import dask_cluster
+from baserate.flows.orchestration.parameters import DiscreetFlow, restored
 from baserate.flows.orchestration.runs import skip_missed_runs
 from baserate.flows.orchestration.tasks import TaskSteps
 from baserate.flows.steps.plan import plan_refresh
 from baserate.flows.steps.result import RefreshResult, explained, tally
-from baserate.flows.text import note, printable, readable
-from baserate.sources.fetching.addresses import redact
+from baserate.flows.text import PROGRESS_LOG, note, printable, readable
+from baserate.priors.errors import BaserateError
 from baserate.store.format import now
 
-_PRIVATE_MIRROR = "BASERATE_PRIVATE_MIRROR"
+NAME = "baserate-refresh"
 
 
-@flow(name="baserate-refresh", persist_result=False)
+class RefreshError(BaserateError):
+    """Some source failed or was held. `results` says what happened to each."""
+
+    def __init__(self, message: str, results: Sequence[RefreshResult] = ()) -> None:
+        super().__init__(message)
+        self.results = list(results)
+
+
+@partial(DiscreetFlow, name=NAME, persist_result=False)
 def refresh(
     names: list[str] | None = None,
     store: str | None = None,
@@ -37,73 +46,52 @@ def refresh(
     dask: str | None = None,
     report: str | None = None,
 ) -> State:
-    """Fetches, fits and publishes all sources or the named ones. The run fails if any of them failed or was held."""
-    return _refresh(
-        dask, report, names=names, store=store, catalog=catalog, mirror=mirror, offline=offline, accept=accept
-    )
+    """Fetches, fits and publishes all sources or the named ones. The parameters are the options of `baserate refresh`.
 
-
-@dataclass
-class _Caller:
-    """What a command in this process wants from the flow, which its recorded parameters and state cannot carry."""
-
-    progress: Callable[[str, str], None] | None = None
-    results: list[RefreshResult] = field(default_factory=list)
-
-
-_caller: ContextVar[_Caller | None] = ContextVar("caller", default=None)
-
-
-def run_refresh(parameters: dict[str, Any], progress: Callable[[str, str], None] | None = None) -> list[RefreshResult]:
-    """Runs the flow in this process."""
-    caller = _Caller(progress)
-    token = _caller.set(caller)
+    The caller gets a `RefreshResult` for each source. If any failed or was held, the run fails with a `RefreshError`
+    that holds them.
+    """
+    options = {"names": names, "store": store, "catalog": catalog, "mirror": mirror}
+    # A scheduled run has no caller to print what it returns.
+    tell = note if deployment.id and not flow_run.parent_flow_run_id else lambda text: None
     try:
-        state = refresh(**recordable(parameters), return_state=True)
-    finally:
-        _caller.reset(token)
-    if not caller.results:
-        state.result()
-    return caller.results
-
-
-def recordable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Prefect records a flow's parameters, so a mirror's credentials go by the environment instead."""
-    mirror = parameters.get("mirror")
-    if not mirror or redact(mirror) == mirror:
-        return parameters
-    os.environ[_PRIVATE_MIRROR] = mirror
-    return parameters | {"mirror": redact(mirror)}
-
-
-def _refresh(dask: str | None, report: str | None, mirror: str | None, **options: Any) -> State:
-    caller = _caller.get()
-    private = os.environ.get(_PRIVATE_MIRROR, "")
-    try:
-        skip_missed_runs()
-        plan = plan_refresh(mirror=private if private and redact(private) == mirror else mirror, **options)
-        with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
-            progress = caller.progress if caller else None
-            results = plan.run(lambda name: TaskSteps(name, progress, cluster, workers), remote=bool(dask))
-        _record(results, plan.store.location)
-        if caller:
-            caller.results = results
-        else:
-            note(f"{now()} {tally(results)}")
-            for result in results:
-                if result.status != "unchanged":
-                    note(f"  {_line(result)}")
-        if report:
-            from baserate.flows.report.page import write_report
-
-            write_report(plan.store, Path(report))
+        results = _refresh(dask, report, restored(options | {"offline": offline, "accept": accept}))
     except Exception as error:
-        if not caller:
-            note(f"{now()} The refresh failed: {explained(error)}")
+        tell(f"{now()} The refresh failed: {explained(error)}")
         raise explained(error) from None
+    tell(f"{now()} {tally(results)}")
+    for result in results:
+        if result.status != "unchanged" or result.detail:
+            tell(f"  {_line(result)}")
     if bad := [f"{result.name} {result.status}" for result in results if not result.ok]:
-        return Failed(message=f"{', '.join(bad)}. The summary artifact says why.")
-    return Completed(message=tally(results))
+        message = f"{', '.join(bad)}. The summary artifact says why."
+        return Failed(message=message, data=RefreshError(message, results))
+    return Completed(message=tally(results), data=results)
+
+
+def run_refresh(parameters: dict[str, Any]) -> list[RefreshResult]:
+    """Runs the flow in this process, and gives its results whether or not all sources were published."""
+    try:
+        return refresh(**parameters)
+    except RefreshError as error:
+        return error.results
+
+
+def _refresh(dask: str | None, report: str | None, options: dict[str, Any]) -> list[RefreshResult]:
+    skip_missed_runs()
+    plan = plan_refresh(**options)
+    with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
+        results = plan.run(lambda name: TaskSteps(name, _log_progress, cluster, workers), remote=bool(dask))
+    _record(results, plan.store.location)
+    if report:
+        from baserate.flows.report.page import write_report
+
+        write_report(plan.store, Path(report))
+    return results
+
+
+def _log_progress(name: str, doing: str) -> None:
+    logging.getLogger(PROGRESS_LOG).debug("%s: %s", name, doing)
 
 
 def _record(results: list[RefreshResult], location: str) -> None:

@@ -1,17 +1,16 @@
 """Somewhere for a flow to record its run."""
 
+import atexit
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import httpx
 from prefect.client.orchestration import get_client
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
 from prefect.settings import (
     PREFECT_API_AUTH_STRING,
     PREFECT_API_URL,
@@ -24,12 +23,10 @@ from baserate.flows.orchestration.server import Server, find_served, temporary_s
 from baserate.priors.errors import BaserateError
 from baserate.sources.fetching.addresses import redact
 
-_DRAIN_SECONDS = 15
-
 
 @contextmanager
 def prefect_session(tell: Callable[[str], None] = lambda text: None) -> Iterator[None]:
-    """Uses the server at PREFECT_API_URL, else that of `baserate serve`, else one of its own for this block."""
+    """Uses the server at PREFECT_API_URL, else that of `baserate serve`, else one that it starts."""
     with ExitStack() as stack:
         stack.enter_context(exit_on_sigterm())
         server = None
@@ -38,14 +35,14 @@ def prefect_session(tell: Callable[[str], None] = lambda text: None) -> Iterator
                 tell(f"Recording this run at {server.url}")
             else:
                 tell("Starting a temporary Prefect server, which takes some seconds.")
-                server = stack.enter_context(temporary_server())
+                server = until_exit(temporary_server())
         stack.enter_context(connected_to(server))
         yield
 
 
 @contextmanager
 def connected_to(server: Server | None) -> Iterator[None]:
-    """Points Prefect's client at the server, or leaves it at the user's own, and sends all records before leaving."""
+    """Points Prefect's client at the server, or leaves it at the user's own."""
     updates: dict[Any, object] = {}
     if server:
         _bypass_proxies()
@@ -55,11 +52,14 @@ def connected_to(server: Server | None) -> Iterator[None]:
     with temporary_settings(updates):
         if server is None or server.process is None:
             _check_connection()
-        try:
-            yield
-        finally:
-            EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
-            APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+        yield
+
+
+def until_exit(running: AbstractContextManager[Server]) -> Server:
+    """Keeps a server up until this process exits, which is when Prefect sends its last events and logs."""
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(running)
 
 
 @contextmanager

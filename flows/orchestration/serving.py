@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any, cast
@@ -17,9 +17,10 @@ from prefect.schedules import Cron, Interval, Schedule
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
-from baserate.flows.orchestration.refresh import recordable, refresh
+from baserate.flows.orchestration.parameters import moved_to_environment
+from baserate.flows.orchestration.refresh import refresh
 from baserate.flows.orchestration.runs import close_abandoned_runs, drop_overdue_runs
-from baserate.flows.orchestration.runtime import connected_to, exit_on_sigterm
+from baserate.flows.orchestration.runtime import connected_to, exit_on_sigterm, until_exit
 from baserate.flows.orchestration.server import Server, lasting_server, secret_file
 from baserate.flows.steps.identity import digest
 from baserate.priors.errors import BaserateError, InputError
@@ -57,8 +58,7 @@ def serve(parameters: dict[str, Any], schedule: Schedule, port: int, tell: Calla
     with (
         suppress(KeyboardInterrupt),
         exit_on_sigterm(),
-        nullcontext() if given else lasting_server(port) as server,
-        connected_to(server),
+        connected_to(server := None if given else until_exit(lasting_server(port))),
     ):
         # A limit on the deployment itself would stay taken after a power cut, and cancel every later run.
         runner = Runner(name="baserate", limit=1, query_seconds=_POLL_SECONDS)
@@ -66,7 +66,7 @@ def serve(parameters: dict[str, Any], schedule: Schedule, port: int, tell: Calla
             _deployment_name(parameters),
             schedules=[schedule],
             paused=False,
-            parameters=recordable(parameters),
+            parameters=moved_to_environment(parameters),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         deployment_id = cast(UUID, runner.add_deployment(cast(RunnerDeployment, deployment)))

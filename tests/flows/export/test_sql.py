@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -97,3 +100,33 @@ def test_column_name_stays_a_name(column):
 def test_column_name_that_no_quoting_makes_safe_is_refused():
     with pytest.raises(InputError, match="plain alias"):
         to_sql(parse_spec("gott"), 'a\\" --')
+
+
+AWKWARD = "C:\\jobs\t'nightly'"
+
+
+def grouped_sql(dialect):
+    groups = {f"{AWKWARD} / 7": parse_spec("power_law(gamma=0.5)")}
+    return to_sql(parse_spec("gott"), "left", sampling="uniform", by=["group", "Order"], groups=groups, dialect=dialect)
+
+
+@pytest.mark.parametrize("dialect", ["", "duckdb", "sqlite"])
+def test_reserved_names_and_awkward_groups_run_in_each_database(dialect):
+    with closing(sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()) as database:
+        database.execute('CREATE TABLE items ("left" INTEGER, "group" TEXT, "Order" INTEGER)')
+        database.executemany("INSERT INTO items VALUES (?, ?, ?)", [(3, AWKWARD, 7), (3, AWKWARD, 8)])
+        totals = database.execute(f"SELECT {grouped_sql(dialect)} FROM items").fetchall()
+    assert np.ravel(totals).astype(float) == pytest.approx([12, 6])
+
+
+@pytest.mark.parametrize(("dialect", "text_type"), [("mysql", "CHAR"), ("bigquery", "STRING")])
+def test_mysql_and_bigquery_get_their_own_quotes_and_types(dialect, text_type):
+    expression = grouped_sql(dialect)
+    assert f"CAST(`group` AS {text_type})" in expression
+    assert "`left` <= 0" in expression
+    assert '"' not in expression
+    assert ("||" in expression) == (dialect == "bigquery")
+
+
+def test_a_mistyped_dialect_is_refused(cli):
+    assert "Did you mean 'sqlite'" in cli("export", "gott", "--format", "sql", "--dialect", "sqlight", status=2).stderr

@@ -131,6 +131,7 @@ def test_serve_from_its_first_run_to_a_kill_and_a_clean_stop(machine, web, minut
     assert len(machine.query("SELECT id FROM deployment")) == 1
     check_that_the_api_needs_the_secret(machine, f"http://127.0.0.1:{port}")
     check_that_dask_gives_the_local_tables(machine, cli, tmp_path, port)
+    check_that_it_is_a_good_guest_in_another_flow(machine, port, mirror)
 
     children = serve.children(recursive=True)
     serve.send_signal(signal.SIGTERM)
@@ -148,6 +149,17 @@ def check_that_the_api_needs_the_secret(machine, url):
     assert (refused.status_code, refused.headers.get("Access-Control-Allow-Origin")) == (401, None)
     assert requests.post(f"{url}/api/deployments/count", auth=tuple(file.read_text().split(":"))).json() == 1
     assert requests.get(url).status_code == 200
+
+
+def check_that_it_is_a_good_guest_in_another_flow(machine, port, mirror):
+    secret = (machine.folder / "prefect/baserate/secret").read_text()
+    theirs = {name: value for name, value in machine.environment.items() if not name.startswith("PREFECT_LOGGING")}
+    theirs |= {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": secret}
+    command = [sys.executable, Path(__file__).with_name("guest.py"), mirror]
+    done = subprocess.run(command, env=theirs, capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["[('pharaohs', 'published')]", "[('cakes', 'failed'), ('pharaohs', 'failed')]"]
+    assert "their own error" in done.stderr
+    assert "| INFO" in done.stderr
 
 
 def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
