@@ -21,7 +21,7 @@ def say(text: str = "") -> None:
 def print_rows(rows: Sequence[Row], as_json: bool, columns: Sequence[str] | None = None) -> None:
     """All columns as JSON, or the chosen `columns` as a table, less those that are empty throughout."""
     if as_json:
-        click.echo(json.dumps([_jsonable(row) for row in rows], indent=2, allow_nan=False))
+        click.echo(json.dumps([jsonable(row) for row in rows], indent=2, allow_nan=False))
     elif rows:
         shown = [_column(name, [row.get(name) for row in rows]) for name in columns or rows[0]]
         lines = zip(*filter(None, shown), strict=True)
@@ -38,13 +38,14 @@ def _column(name: str, values: list[Any]) -> list[str]:
     return [cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells]
 
 
-def _jsonable(value: Any) -> Any:
+def jsonable(value: Any) -> Any:
+    """The value as JSON can hold it: no NaN or infinity, and times as ISO 8601."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        return {key: _jsonable(item) for key, item in value.items()}
+        return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_jsonable(item) for item in value]
+        return [jsonable(item) for item in value]
     return value.isoformat() if isinstance(value, date) else value
 
 

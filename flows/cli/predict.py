@@ -19,19 +19,15 @@ from baserate.flows.cli.options import (
     store_option,
     table_output_option,
 )
-from baserate.flows.cli.output import deliver, print_rows, say
+from baserate.flows.cli.output import deliver, say
+from baserate.flows.forecasts.freshness import cautions
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.words import describe
 from baserate.flows.text import note
 from baserate.priors.errors import InputError
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from baserate.sources.values.notation import Notation
-
-_MOST_OWN_COLUMNS = 3
-_SHOWN = ("group", "t", "quantile", "total", "remaining", "total_p90", "finish_at", "chance_by_time", "extrapolated")
 
 
 def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None) -> list[float] | None:
@@ -52,8 +48,11 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
 @click.option("--by-time", metavar="X", help="Also the chance of a total of at most X. With --open, X may be a date.")
 @click.option("--open", "own_rows", is_flag=True, help="Forecast the source's own open rows, with finish times.")
+@click.option(
+    "--as-of", metavar="TIME|now", help="The time to which --open rows, or the start times of --input, are aged."
+)
 @click.option("--input", "address", metavar="FILE", help="Forecast each row of this table.")
-@click.option("--column", metavar="COL", help="The column of --input that holds the amount so far.")
+@click.option("--column", metavar="COL", help="The column of --input that holds the amount so far, or the start time.")
 @click.option("--by", default="", metavar="COL", help="The column of --input that holds the group.")
 @table_output_option("--output", "the forecasts")
 @notation_options
@@ -68,6 +67,7 @@ def predict_command(
     quantiles: list[float] | None,
     by_time: str | None,
     own_rows: bool,
+    as_of: str | None,
     address: str | None,
     column: str | None,
     by: str,
@@ -85,35 +85,38 @@ def predict_command(
     Example:
       baserate predict movie_grosses 40
       baserate predict tickets 3d --group Bug --by-time 2w
+      baserate predict tickets --open --as-of now
       baserate predict tickets --open --output eta.csv
       baserate predict "erlang(beta=9.34)" 1 11 23 --json
     """
-    _check_usage((subject, *amounts), own_rows, address, column, by)
+    _check_usage((subject, *amounts), own_rows, as_of, address, bool(column or by))
     usual = [0.1, 0.5, 0.9] if amounts else [0.5]
     question = Question.of(subject, location, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
     for source in [address, *question.addresses] if output else ():
         refuse_overwriting(source, output)
+    for line in cautions(question.store, subject) if question.store and "@" not in subject else ():
+        note(line)
     if amounts:
         _print_typed(question, amounts, group, by_time, output, as_json)
         return
-    from baserate.flows.forecasts.rows import forecast_items
+    from baserate.flows.cli.forecast_table import deliver_forecasts
     from baserate.flows.forecasts.subjects import open_items, table_items
     from baserate.sources.formats.opening import open_table
 
-    if address and column:
+    if address:
+        if not (column := column or question.settings.get("start")):
+            raise InputError("Give --column COL with --input FILE: the column that holds the amounts so far.")
         grouped = [by] if by else []
-        items = table_items(question, open_table(address, [column, *grouped], notation), column, grouped, group)
+        items = table_items(question, open_table(address, [column, *grouped], notation), column, grouped, group, as_of)
     else:
-        items = open_items(question, group)
-    table, notes = forecast_items(question, items, group, by_time)
-    for line in notes:
-        note(line)
-    own = table.column_names[: min(items.open_columns.num_columns, _MOST_OWN_COLUMNS)]
-    _deliver_table(table, output, as_json, [*own, *_SHOWN])
+        items = open_items(question, group, as_of)
+    deliver_forecasts(question, items, group, by_time, output, as_json, overdue_first=own_rows)
 
 
-def _check_usage(arguments: tuple[str, ...], own_rows: bool, address: str | None, column: str | None, by: str) -> None:
+def _check_usage(
+    arguments: tuple[str, ...], own_rows: bool, as_of: str | None, address: str | None, names_columns: bool
+) -> None:
     # Unknown options are let through so that a negative T gets its own message.
     options = [name for parameter in predict_command.params for name in parameter.opts if name.startswith("-")]
     for argument in arguments:
@@ -121,8 +124,10 @@ def _check_usage(arguments: tuple[str, ...], own_rows: bool, address: str | None
             raise click.NoSuchOption(argument.partition("=")[0], possibilities=options)
     if (len(arguments) > 1) + own_rows + bool(address) != 1:
         raise InputError("Give one of: the amount so far (T), --open, or --input FILE with --column COL.")
-    if bool(address) != bool(column) or (by and not address):
-        raise InputError("--input FILE and --column COL go together, and --by needs them. Give both.")
+    if names_columns and not address:
+        raise InputError("--column and --by name columns of --input FILE. Give that too, or leave them out.")
+    if as_of is not None and len(arguments) > 1:
+        raise InputError("--as-of ages the rows of --open or --input, and T is an amount already. Leave it out.")
 
 
 def _print_typed(
@@ -135,13 +140,3 @@ def _print_typed(
     else:
         for line in describe(question, rows):
             say(line)
-
-
-def _deliver_table(table: pa.Table, output: Path | None, as_json: bool, shown: list[str]) -> None:
-    if output:
-        from baserate.flows.files import write_table
-
-        write_table(table, output)
-        note(f"Wrote {len(table):,} rows to {output}.")
-    if as_json or not output:
-        print_rows(table.to_pylist(), as_json, shown)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from baserate.flows.forecasts.horizon import longest_watched
 from baserate.priors.arrays import Floats
 from baserate.priors.errors import InputError
 from baserate.priors.families import FAMILIES
@@ -21,6 +23,9 @@ from baserate.sources.values.units import parse_amount
 
 if TYPE_CHECKING:
     from baserate.store import Store
+
+OVERDUE_SHARE = 0.9
+"""An item is overdue when it has outlasted this share of the items like it that end within the time watched."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ class Question:
     def unit(self) -> str:
         return self.prior.unit if self.prior else ""
 
+    @cached_property
+    def watched(self) -> float:
+        return longest_watched(self.prior)
+
     def group_named(self, group: str) -> str:
         return group and find_group(group, self.prior.parts if self.prior else ())
 
@@ -104,7 +113,14 @@ class Question:
         else:
             forecast = Forecast.of(model, t, self.quantiles, self.sampling)
         first_seen = part.seen[0] if part else 0.0
-        by_t = {"share_reaching_t": _share_reaching(model, first_seen, t), "chance_never": model.chance_never(t)}
+        outlasted, within_watch = (
+            _share_ended(model, first_seen, x) for x in (t, np.array([min(self.watched, 1e300)]))
+        )
+        by_t = {
+            "share_reaching_t": 1 - outlasted,
+            "overdue": outlasted > OVERDUE_SHARE * within_watch,
+            "chance_never": model.chance_never(t),
+        }
         if deadline is not None:
             by_t["by_time"] = np.broadcast_to(deadline, t.shape)
             by_t["chance_by_time"] = model.chance_by(t, np.maximum(deadline, 0), self.sampling)
@@ -119,8 +135,8 @@ class Question:
         return [first | dict(zip(columns, row, strict=True)) | last for row in zip(*columns.values(), strict=True)]
 
 
-def _share_reaching(model: Model, first_seen: float, t: Floats) -> Floats:
-    """The share of the totals above `first_seen` that are at least t; NaN for a prior that is improper."""
+def _share_ended(model: Model, first_seen: float, t: Floats) -> Floats:
+    """The share of the totals above `first_seen` that are below t; NaN for a prior that is improper."""
     with suppress(ImproperError):
-        return 1 - model.chance_by(first_seen, t)
+        return model.chance_by(first_seen, t)
     return np.full(len(t), np.nan)

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from baserate.flows.forecasts.question import Question
-from baserate.priors.arrays import Floats
+from baserate.flows.forecasts.starts import DATE_LIKE
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Calendar, Items
+from baserate.priors.models.group_prior import GroupPrior
 from baserate.sources.readers.settings import options_in
 from baserate.sources.values.times import read_time
 
@@ -21,15 +26,22 @@ _LAST_SECOND = 253_402_300_799
 def forecast_items(
     question: Question, items: Items, group: str, by_time: str | float | None
 ) -> tuple[pa.Table, list[str]]:
-    """A row for each item and quantile, in the items' order, and notes for the user."""
-    t, own = items.observations.lower, items.open_columns
+    """A row for each item and quantile, in the items' order, with the items' own columns; and notes for the user."""
+    arrays, own, each = forecast_columns(question, items, group, by_time), items.open_columns, len(question.quantiles)
+    if "name" in map(str.casefold, own.column_names):
+        del arrays["name"]
+    own = own.take(np.repeat(np.arange(len(items)), each)) if own.num_columns and each > 1 else own
+    names = [f"input_{name}" if name.casefold() in arrays else name for name in own.column_names]
+    table = pa.table([*own.columns, *arrays.values()], names=[*names, *arrays])
+    return table, [*items.notes, *_unknown_groups(question, items)]
+
+
+def forecast_columns(question: Question, items: Items, group: str, by_time: str | float | None) -> dict[str, pa.Array]:
+    """The forecasts alone, with a row for each item and quantile. An item with no amount so far gets nulls."""
+    t, each = items.observations.lower, len(question.quantiles)
     deadline = None if by_time is None else _deadline(by_time, question, items)
-    each = len(question.quantiles)
-    known = np.flatnonzero(~np.isnan(t))
     columns: dict[str, np.ndarray] = {}
-    runs = question.prior.for_items(items.take(known), group) if question.prior else [("", np.arange(len(known)), None)]
-    for name, among_known, part in runs:
-        rows = known[among_known]
+    for name, rows, part in runs_of(question, items, group):
         found = question.answer(t[rows], part, None if deadline is None else deadline[rows])
         ends = question.model_of(part).predict(t[rows], list(_RANGE.values()), question.sampling)
         found |= {f"total_{label}": np.repeat(end, each) for label, end in zip(_RANGE, ends.T, strict=True)}
@@ -42,19 +54,22 @@ def forecast_items(
         key: pa.array(values, pa.string() if key == "group" else None, from_pandas=True)
         for key, values in columns.items()
     }
-    arrays["extrapolated"] = arrays["extrapolated"].cast(pa.bool_())
-    arrays |= {key: pa.repeat(getattr(question, key), len(t) * each) for key in ("model", "sampling", "unit")}
-    if "name" not in map(str.casefold, own.column_names):
-        arrays["name"] = pa.repeat(question.name, len(t) * each)
+    arrays |= {flag: arrays[flag].cast(pa.bool_()) for flag in ("extrapolated", "overdue")}
+    arrays |= {key: pa.repeat(getattr(question, key), len(t) * each) for key in ("model", "sampling", "unit", "name")}
     if items.started is not None and items.calendar:
         for finish, total in (("finish_at", "total"), *((f"finish_{label}", f"total_{label}") for label in _RANGE)):
-            arrays[finish] = _times(np.repeat(items.started, each) + columns[total], items.calendar)
-    own = own.take(np.repeat(np.arange(len(t)), each)) if own.num_columns else own
-    names = [f"input_{name}" if name.casefold() in arrays else name for name in own.column_names]
-    return pa.table([*own.columns, *arrays.values()], names=[*names, *arrays]), [
-        *items.notes,
-        *_unknown_groups(question, items),
-    ]
+            arrays[finish] = times_of(np.repeat(items.started, each) + columns[total], items.calendar)
+    return arrays
+
+
+def runs_of(question: Question, items: Items, group: str) -> Iterator[tuple[str, Ints, GroupPrior | None]]:
+    """The items whose amount so far is known, in runs that one model serves: its group, their rows, and its prior."""
+    known = np.flatnonzero(~np.isnan(items.observations.lower))
+    if question.prior is None:
+        yield "", known, None
+        return
+    for name, rows, part in question.prior.for_items(replace(items, open_columns=None).take(known), group):
+        yield name, known[rows], part
 
 
 def _unknown_groups(question: Question, items: Items) -> list[str]:
@@ -68,14 +83,21 @@ def _unknown_groups(question: Question, items: Items) -> list[str]:
 def _deadline(by_time: str | float, question: Question, items: Items) -> Floats:
     """For each item, the total at which the deadline falls. It is an amount, or a date where items have start times."""
     text = str(by_time)
-    if items.started is None or not items.calendar or not re.search(r"\d[-./]\w+[-./]\d|[a-zA-Z],? \d{4}", text):
+    if items.started is None or not items.calendar or not re.search(DATE_LIKE, text):
         return np.full(len(items), question.amount(text))
     moment = read_time(text, "--by-time", options_in(question.settings)[1])
     return moment / items.calendar.seconds_per_unit - items.started
 
 
-def _times(moments: Floats, calendar: Calendar) -> pa.Array:
+def times_of(moments: Floats, calendar: Calendar) -> pa.Array:
+    """Timestamps, rounded up to the second so that no finish lies before the as-of time; null past the year 9999."""
     seconds = moments * calendar.seconds_per_unit
     never = ~(seconds <= _LAST_SECOND)
-    whole = np.where(never, 0, seconds).round().astype(np.int64)
+    whole = np.ceil(np.where(never, 0, seconds) - 1e-4).astype(np.int64)
     return pa.array(whole, pa.timestamp("s", "UTC" if calendar.zoned else None), mask=never)
+
+
+def most_overdue_first(forecasts: pa.Table) -> Ints:
+    """The row numbers of a table of forecasts: the overdue first, and then by how few items last as long."""
+    order = [("overdue", "descending"), ("share_reaching_t", "ascending"), ("t", "descending")]
+    return np.asarray(pc.sort_indices(forecasts, order), np.intp)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from baserate.flows.forecasts.ageing import aged
 from baserate.flows.forecasts.question import Question
-from baserate.priors.arrays import Floats
+from baserate.flows.forecasts.starts import holds_starts, started_items
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.sources.builtin import BUILTINS
@@ -17,33 +18,45 @@ from baserate.sources.values.table import Table
 from baserate.store import Store
 
 
-def table_items(question: Question, table: Table, t: str | Floats, by: Sequence[str], group: str) -> Items:
-    """An item for each row. `t` is the column that holds the amounts so far, or the amounts themselves.
+def table_items(
+    question: Question, table: Table, t: str | Items, by: Sequence[str], group: str, as_of: str | None = None
+) -> Items:
+    """An item for each row. `t` is the column of amounts so far or of start times, or the items themselves.
 
     Without `by` or a `group`, the columns that the prior was grouped by apply, where the table has them too.
     """
-    ages, notes = amounts_so_far(table, t, question.unit) if isinstance(t, str) else t, list(table.notes)
-    if empty := np.isnan(ages).sum():
-        notes.append(f"{empty:,} rows have no amount so far, and get no forecast.")
+    items = running_items(question, table, t, as_of) if isinstance(t, str) else t
     if not (by or group) and all(map(table.has, usual := options_in(question.settings)[0].by)):
         by = usual
-    return Items.running(ages, groups=table.groups(*by) if by else None, open_columns=table.data, notes=tuple(notes))
+    groups = table.groups(*by) if by else None
+    return replace(items, groups=groups, open_columns=table.data, notes=(*table.notes, *items.notes))
 
 
-def amounts_so_far(table: Table, column: str, unit: str) -> Floats:
-    """A column's amounts in `unit`; NaN for an empty cell."""
-    t = table.durations(column, unit)
-    if (bad := (t < 0) | np.isinf(t)).any():
-        raise InputError(f"{table.cells(column).cite(int(bad.argmax()))} is negative or infinite. Correct or empty it.")
-    if len(t) and np.isnan(t).all():
+def running_items(question: Question, table: Table, column: str, as_of: str | None) -> Items:
+    """From a column of amounts so far or of start times. The amount of an empty cell is NaN."""
+    cells = table.cells(column)
+    if len(table) and cells.missing.all():
         raise InputError(
             f"{table.address}: the column {column!r} is empty. Name the one that holds the amounts so far."
         )
-    return t
+    if as_of is not None or holds_starts(question, table, column):
+        items = started_items(question, table, column, as_of)
+    else:
+        t = table.durations(column, question.unit)
+        if (bad := (t < 0) | np.isinf(t)).any():
+            raise InputError(f"{cells.cite(int(bad.argmax()))} is negative or infinite. Correct or empty it.")
+        items = Items.running(t)
+    empty = int(cells.missing.sum())
+    return replace(
+        items, notes=items.notes + (f"{empty:,} rows have no amount so far, and get no forecast.",) * bool(empty)
+    )
 
 
-def open_items(question: Question, group: str) -> Items:
-    """The items that were still running in the prior's own data; with a `group`, only those in it."""
+def open_items(question: Question, group: str = "", as_of: str | None = None) -> Items:
+    """The items that were still running in the prior's own data; with a `group`, only those in it.
+
+    Their amounts so far run to `as_of`, a typed time or "now", and by default to the export's own time.
+    """
     items = question.prior.open_items if question.prior else None
     if items is None and question.store:
         items = stored_open_items(question.store, question.ref)
@@ -55,8 +68,11 @@ def open_items(question: Question, group: str) -> Items:
     if group and items.groups:
         names = np.array(items.groups.names, dtype=object)
         items = items.take(np.flatnonzero(names[items.groups.codes] == group))
-    dated = f" at {items.data_as_of}" if items.data_as_of else ""
-    return replace(items, notes=(f"{len(items):,} rows were open{dated}.",))
+    later = aged(items, as_of, options_in(question.settings)[1])
+    notes = [f"{len(items):,} rows were open{f' at {items.data_as_of}' if items.data_as_of else ''}."]
+    if later.as_of != items.as_of:
+        notes.append(f"They are forecast from {later.data_as_of or as_of}, as if none had ended since.")
+    return replace(later, notes=tuple(notes))
 
 
 def stored_open_items(store: Store, ref: str) -> Items | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.priors.models.model import ImproperError
 from baserate.sources.builtin import BUILTINS
@@ -25,7 +26,17 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
     for first in range(0, len(rows), len(question.quantiles)):
         t, answers = rows[first]["t"], rows[first : first + len(question.quantiles)]
         yield f"{title}, {_amount(t, question.unit)} so far"
-        lines = [*(_quantile(row, question.unit) for row in answers), *_chances(answers[0], question.unit)]
+        floors = more_than([row["total"] for row in answers], question.watched, t)
+        lines = [
+            _quantile(row, floor, question.watched, question.unit) for row, floor in zip(answers, floors, strict=True)
+        ]
+        if far := [floor for floor in floors if not math.isnan(floor)]:
+            chance = question.distribution(group).chance_by(t, far[0], question.sampling).item()
+            lines.append(
+                f"Chance of ending by {_amount(far[0], question.unit)}: {percent(chance)}. "
+                f"No item was watched for more than {_amount(question.watched, question.unit)}."
+            )
+        lines += _chances(answers[0], question.unit)
         # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
         if question.name in BUILTINS:
             lines += _other_rule(question, t, group)
@@ -37,24 +48,28 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
         yield "Extrapolated: outside the range of the finished totals, so it rests on the fitted families."
 
 
-def _quantile(row: Row, unit: str) -> str:
+def _quantile(row: Row, floor: float, watched: float, unit: str) -> str:
     label = "Median:" if row["quantile"] == 0.5 else f"{row['quantile'] * 100:g}% by:"
     mark = " [extrapolated]" if row["extrapolated"] else ""
     if math.isinf(row["total"]):
         return f"{label:8}never{mark}"
+    if not math.isnan(floor):
+        return f"{label:8}more than {_amount(floor, unit)} in total{mark}"
     line = f"{label:8}{_amount(row['total'], unit)} in total, {_number(row['remaining'], 3)} more"
     if not math.isnan(row["total_low"]):
-        line += f" (the estimate could be {_number(row['total_low'], 3)} to {_number(row['total_high'], 3)})"
+        low, high = _number(row["total_low"], 3), _number(row["total_high"], 3)
+        unbounded = math.isinf(row["total_high"]) or not math.isnan(more_than(row["total_high"], watched, row["total"]))
+        line += f" (the estimate could be {f'{low} or far more' if unbounded else f'{low} to {high}'})"
     return line + mark
 
 
 def _chances(row: Row, unit: str) -> Iterator[str]:
     if never := row["chance_never"]:
-        yield f"{'Most' if never > 0.5 else 'Some'} never end: {_percent(never)} of those that get this far."
+        yield f"{'Most' if never > 0.5 else 'Some'} never end: {percent(never)} of those that get this far."
     if "by_time" in row:
-        yield f"Chance of ending by {_amount(row['by_time'], unit)}: {_percent(row['chance_by_time'])}."
+        yield f"Chance of ending by {_amount(row['by_time'], unit)}: {percent(row['chance_by_time'])}."
     if row["t"] and not math.isnan(share := row["share_reaching_t"]):
-        yield f"{_percent(share).capitalize()} of all get this far: {'unusual' if share < _UNUSUAL else 'not unusual'}."
+        yield f"{percent(share).capitalize()} of all get this far: {'unusual' if share < _UNUSUAL else 'not unusual'}."
 
 
 def _other_rule(question: Question, t: float, group: str) -> Iterator[str]:
@@ -62,7 +77,9 @@ def _other_rule(question: Question, t: float, group: str) -> Iterator[str]:
     with suppress(ImproperError):
         median = question.distribution(group).predict(t, 0.5, other).item()
         whose = "the paper's uniform rule" if other == "uniform" else "the survival rule"
-        yield f"Under {whose} the median is {_amount(median, question.unit)}."
+        floor = more_than(median, question.watched, t).item()
+        size = _amount(median, question.unit) if math.isnan(floor) else f"more than {_amount(floor, question.unit)}"
+        yield f"Under {whose} the median is {size}."
 
 
 def _basis(question: Question, group: str) -> Iterator[str]:
@@ -88,7 +105,17 @@ def _amount(value: float, unit: str) -> str:
     return f"{_number(value)} {unit}".strip()
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
+    """A share for people, which is 0% or 100% only where it is exactly that."""
     if 0 < share < 0.001 or 0.999 < share < 1:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def far_cell(floor: float, chance: float) -> str:
+    """A table's cell for a total that is too far out for a number.
+
+    >>> far_cell(3650, 0.31)
+    'more than 3,650 (31% by then)'
+    """
+    return f"more than {_number(floor)} ({percent(chance)} by then)"

@@ -1,5 +1,6 @@
 """Forecasts from Python, as data frames."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 from os import PathLike, fspath
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items
-from baserate.flows.forecasts.subjects import amounts_so_far, open_items, table_items
+from baserate.flows.forecasts.subjects import open_items, running_items, table_items
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.priors.models.prior import Prior
@@ -28,6 +29,7 @@ def forecast(
     t: Any = None,
     quantiles: ArrayLike = (0.5,),
     by_time: Any = None,
+    as_of: Any = None,
     group: str = "",
     by: str | None = None,
     sampling: str | None = None,
@@ -39,8 +41,11 @@ def forecast(
         prior: From `build` or `load`.
         table: A pandas, polars or Arrow table, or a path. With neither this nor `t`, the prior's own open items.
         t: The amount so far: a number in the prior's unit, a timedelta, an array of either, or the name of a column.
+            Start times, such as datetimes or a column of dates, give the ages at `as_of`.
         quantiles: Of the total. By default, the median alone.
         by_time: Adds the chance of ending by then: an amount, or for items with a start, a time.
+        as_of: A time, or "now", to which items with a start are aged. By default, the prior's own open items stay at
+            the export's time, and other start times run to now.
         group: One group of the prior, for every row.
         by: The column that holds each row's group. By default, the one that the prior was grouped by.
         sampling: "survival" or "uniform". By default, the prior's own rule.
@@ -53,7 +58,10 @@ def forecast(
     """
     question = Question.about(prior, model, sampling, np.ravel(quantiles).tolist())
     group = question.group_named(group)
-    items = open_items(question, group) if table is None and t is None else _items(question, table, t, by, group)
+    if table is None and t is None:
+        items = open_items(question, group, as_typed(as_of))
+    else:
+        items = _items(question, table, t, by, group, as_typed(as_of))
     frame = forecast_items(question, items, group, as_typed(by_time))[0].to_pandas()
     if items.keys is not None:
         keys = _typed_keys(items).take(np.repeat(np.arange(len(items)), len(question.quantiles))).to_pandas()
@@ -78,24 +86,22 @@ def as_typed(value: Any) -> str | None:
     return None if value is None else str(value)
 
 
-def _items(question: Question, table: Any, t: Any, by: str | None, group: str) -> Items:
+def _items(question: Question, table: Any, t: Any, by: str | None, group: str, as_of: str | None) -> Items:
     grouped = [by] if by else []
-    if t is None:
-        raise InputError("Give t: the amount so far, or the name of the table's column that holds it.")
     if table is None:
-        return Items.running(_amounts(question, t), open_columns=pa.table({}))
+        return replace(_typed_items(question, np.atleast_1d(t), as_of), open_columns=pa.table({}))
+    if t is None and not (t := question.settings.get("start")):
+        raise InputError("Give t: the amount so far, or the name of the table's column that holds it.")
     if isinstance(table, str | PathLike):
         rows = open_table(fspath(table), [t, *grouped] if isinstance(t, str) else grouped)
     else:
         rows = table_of_frame(table, Notation())
     if isinstance(t, str):
-        return table_items(question, rows, t, grouped, group)
-    amounts = _amounts(question, t)
-    if np.ndim(t) and len(amounts) != len(rows):
-        raise InputError(f"Give one t, or one for each row: there are {len(amounts):,} for {len(rows):,} rows.")
-    return table_items(question, rows, np.broadcast_to(amounts, len(rows)), grouped, group)
+        return table_items(question, rows, t, grouped, group, as_of)
+    if np.ndim(t) and len(t) != len(rows):
+        raise InputError(f"Give one t, or one for each row: there are {len(t):,} for {len(rows):,} rows.")
+    return table_items(question, rows, _typed_items(question, np.broadcast_to(t, len(rows)), as_of), grouped, group)
 
 
-def _amounts(question: Question, t: Any) -> np.ndarray:
-    cells = table_of_frame(pd.DataFrame({"t": np.atleast_1d(t)}), Notation())
-    return amounts_so_far(cells, "t", question.unit)
+def _typed_items(question: Question, t: np.ndarray, as_of: str | None) -> Items:
+    return running_items(question, table_of_frame(pd.DataFrame({"t": t}), Notation()), "t", as_of)
