@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,34 +11,15 @@ import pytest
 
 from baserate.flows.cli import main
 
+from .manual import blocks
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-
-
-@pytest.fixture(scope="module")
-def filled_store(tmp_path_factory, cli):
-    location = tmp_path_factory.mktemp("store")
-    cli("refresh", "--offline", "--direct", "--store", location)
-    return location
-
-
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_a_pages_examples_run(page, filled_store, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.setenv("BASERATE_STORE", str(shutil.copytree(filled_store, tmp_path / "store")))
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, code in blocks(page):
-        if language == "python":
-            exec(code, names)
-        else:
-            done = subprocess.run(["bash", "-euo", "pipefail", "-c", code], capture_output=True, text=True, check=False)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page.read_text("utf-8"))], ids=lambda p: p.name)
+def test_a_pages_examples_run(page, run_examples):
+    run_examples(page.read_text("utf-8"))
 
 
 def test_the_readmes_answer_is_real(cli, filled_store):
