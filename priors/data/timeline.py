@@ -1,0 +1,54 @@
+"""Rows placed in time: what was known of them at any past moment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.items import Items
+from baserate.priors.data.observations import Observations
+
+_DAY_SECONDS = 86_400
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Observations with the time at which each row started, in the unit of the totals. An unknown start is NaN."""
+
+    data: Observations
+    started: Floats
+    day: float | None = None
+    """The length of a day, where the times are dates."""
+    shows_open: bool = True
+    """Whether the source lists open items. One that lists none may have left them out."""
+
+    @classmethod
+    def of(cls, items: Items) -> Timeline | None:
+        """None where the items have no start times."""
+        if items.started is None or items.observations.population or np.isnan(items.started).all():
+            return None
+        day = items.calendar and _DAY_SECONDS / items.calendar.seconds_per_unit
+        return cls(items.observations, items.started, day, bool(items.is_open.any()))
+
+    @cached_property
+    def age(self) -> Floats:
+        """At which each row ended or was last seen. For a total that is known only within bounds, their middle."""
+        return np.where(self.data.censored, self.data.lower, (self.data.lower + self.data.upper) / 2)
+
+    def take(self, rows: Ints | Bools | slice) -> Timeline:
+        return replace(self, data=self.data.take(rows), started=self.started[rows])
+
+    def known_at(self, cut: float) -> Timeline:
+        """The same rows as they stood at `cut`: later endings are still open, and rows not yet seen have weight 0."""
+        data, age = self.data, np.maximum(cut - self.started, 0)
+        is_open = self.age > age
+        known = Observations(
+            np.where(is_open, age, data.lower),
+            np.where(is_open, np.inf, data.upper),
+            data.weight * (age > data.entry),
+            data.entry,
+        )
+        return replace(self, data=known)

@@ -1,0 +1,76 @@
+"""Where in a Lexis table the process changed by more than its own noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.models.lexis import Lexis
+
+_FIRST_EVIDENCE = 13.0
+"""About one steady process in a hundred shows this much by chance."""
+_FURTHER_EVIDENCE = 8.0
+_COST_OF_BAND = 2.0
+_BURST_RATIO = 1.5
+_RARE = 0.04
+_NEARBY_SHARE = 1 / 32
+
+
+class Changes(NamedTuple):
+    """In periods back from now."""
+
+    greatest: int
+    latest: int
+
+
+def find_changes(table: Lexis, least: int) -> Changes | None:
+    """Splits the periods where before and after differ most, then the later part again, while that is beyond noise.
+
+    No split leaves fewer than `least` periods after it. None for a steady process.
+    """
+    ended, expected = table.bands()
+    ended, expected = (np.column_stack([counts.sum(axis=1), counts]) for counts in (ended, expected))
+    noise = _dispersion(ended, expected)
+    found: list[int] = []
+    periods = len(ended)
+    while periods > least:
+        gains = _gain_of_splits(ended[:periods], expected[:periods])[least - 1 :] / noise
+        evidence = np.maximum(gains[:, 0], (gains[:, 1:] - _COST_OF_BAND).sum(axis=1))
+        if evidence.max() < (_FURTHER_EVIDENCE if found else _FIRST_EVIDENCE):
+            break
+        periods = int(evidence.argmax()) + least
+        found.append(periods)
+    return Changes(found[0], found[-1]) if found else None
+
+
+def without_bursts(table: Lexis) -> Lexis:
+    """Cuts rare bursts of endings, such as a bulk closure, down to size. Those that come regularly are left whole."""
+    ended, expected = table.bands()
+    lags = np.arange(len(ended))
+    nearby = np.exp(-0.5 * (np.subtract.outer(lags, lags) / (_NEARBY_SHARE * len(lags))) ** 2)
+    kept, due = ended, nearby @ expected
+    for _ in range(3):
+        usual = expected * (nearby @ kept + 1) / (due + 1)
+        chance = 2 * np.sqrt(usual) + 2
+        regular = np.quantile((ended - chance) / (usual + 1e-9), 1 - _RARE, axis=0)
+        kept = np.minimum(ended, np.maximum(regular, _BURST_RATIO) * usual + chance)
+    return table.scaled(ended=(kept + 1e-9) / (ended + 1e-9))
+
+
+def _gain_of_splits(ended: Floats, expected: Floats) -> Floats:
+    """Twice the Poisson log-likelihood gained by a rate on each side of each split, as an array [split, band]."""
+
+    def fit(seen: Floats, due: Floats) -> Floats:
+        # The hundredth of an ending keeps cells with almost no exposure from counting.
+        return seen * np.log((seen + 0.01) / (due + 0.01))
+
+    seen, due = np.cumsum(ended, axis=0), np.cumsum(expected, axis=0)
+    return 2 * (fit(seen, due) + fit(seen[-1] - seen, due[-1] - due) - fit(seen[-1], due[-1]))[:-1]
+
+
+def _dispersion(ended: Floats, expected: Floats) -> Floats:
+    """By band, how many times Poisson's variance the counts have from one period to the next. At least 1."""
+    both, due = ended[1:] + ended[:-1], expected[1:] + expected[:-1]
+    share = expected[1:] / (due + 1e-9)
+    squares, variance = (ended[1:] - both * share) ** 2, both * share * (1 - share)
+    return np.maximum(squares.sum(axis=0) / (variance.sum(axis=0) + 1), 1)

@@ -1,0 +1,150 @@
+"""The present: a smooth factor on the hazard of all history, from exposure and endings weighted by when they fell."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import nan
+
+import numpy as np
+
+from baserate.priors.arrays import Floats
+from baserate.priors.data.timeline import Timeline
+from baserate.priors.models.blend import Blend
+from baserate.priors.models.changes import find_changes, without_bursts
+from baserate.priors.models.curve import Curve
+from baserate.priors.models.lexis import Axes, Lexis
+
+LEAST_ENDINGS = 20
+_HALF_LIVES_IN_SPAN = 64
+_FADING_HALF_LIVES = 3
+"""Weights start to fall this far after the latest change, so that little of the time before it is left."""
+_SPREAD = 0.7
+"""The prior standard deviation of the log factor: of its level, and again of its shape over age."""
+_SMOOTHNESS = 1.0
+_MOST_INFLATION = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Recency:
+    """How the present differs from all history. Times are in the unit of the totals."""
+
+    ages: Floats
+    factor: Floats
+    """On the hazard of all history, at each of `ages`."""
+    inflation: Floats
+    """At each of `ages`, all the exposure over the effective exposure that the weights leave."""
+    since: float
+    """What happened after this time counts in full."""
+    half_life: float
+    """Of what happened before it."""
+    changed_at: float = nan
+    """When the process changed most. NaN where a half-life was given and no change is beyond noise."""
+    factor_before: Floats | None = None
+    """Like `factor`, for the time before `changed_at`."""
+
+    def weight(self, time: Floats) -> Floats:
+        """Of exposure and endings at these times."""
+        return np.exp2(np.minimum(time - self.since, 0) / self.half_life)
+
+    def apply(self, curve: Curve) -> Curve:
+        """The curve as it is now. Its hazard may have a leading axis of items."""
+        return replace(curve, hazard=self._scaled(curve.hazard, curve.knots, self.factor))
+
+    def before(self, curve: Curve) -> Curve | None:
+        """The curve as it was before the change; None where there was none."""
+        return None if self.factor_before is None else replace(self, factor=self.factor_before).apply(curve)
+
+    def serve(self, history: Blend) -> Blend:
+        """The model of the present, with the sampling variance of the data that it rests on."""
+        variance = self._scaled(history.variance, history.curve.knots, self.factor * self.inflation)
+        return Blend(self.apply(history.curve), variance)
+
+    def _scaled(self, running: Floats, knots: Floats, by: Floats) -> Floats:
+        logs = np.log(knots)
+        factor = np.exp(np.interp((logs[1:] + logs[:-1]) / 2, np.log(self.ages), np.log(by)))
+        return np.cumsum(np.diff(running, prepend=0) * np.append(1, factor), axis=-1)
+
+
+def comparable(rows: Timeline) -> np.ndarray:
+    """Which rows can show a change.
+
+    An export with no open rows may have left them out, and then its latest rows are short only because long ones had
+    no time to end. So it keeps the rows that had time for any usual total, and those totals alone.
+    """
+    usable = ~np.isnan(rows.started) & (rows.data.weight > 0)
+    if rows.shows_open or not usable.any():
+        return usable
+    longest = np.quantile(rows.age[usable], 0.99)
+    return usable & (rows.age <= longest) & (rows.started <= np.max((rows.started + rows.age)[usable]) - longest)
+
+
+def lexis_of(rows: Timeline, curve: Curve, axes: Axes | None = None) -> Lexis | None:
+    """The table of rows that are `comparable`; None where too few have ended to show a change."""
+    if rows.data.n - rows.data.n_censored < LEAST_ENDINGS:
+        return None
+    axes = axes or Axes.of(rows, curve)
+    return axes and Lexis.of(rows, curve, axes)
+
+
+def find_recency(
+    table: Lexis, half_life: float | None, shortest: float = 0.0, expected: Recency | None = None
+) -> Recency | None:
+    """None where all history is to count alike.
+
+    Args:
+        table: Against the curve of all history.
+        half_life: As the user gave it. With None, history fades only if the process has changed, and only before that.
+        shortest: The least half-life to choose.
+        expected: What the factor is shrunk towards. By default, no change.
+    """
+    axes = table.axes
+    usual = max(axes.period * axes.periods / _HALF_LIVES_IN_SPAN, shortest)
+    calm = without_bursts(table)
+    changes = find_changes(calm, int(np.ceil(usual / axes.period)))
+    if half_life is not None:
+        since = axes.now
+    elif changes:
+        table, half_life = calm, usual
+        since = axes.now - max(changes.latest * axes.period - _FADING_HALF_LIVES * usual, 0)
+    else:
+        return None
+    flat = np.ones(len(axes.ages))
+    recency = Recency(axes.ages, flat, flat, since, half_life)
+    weight = period_weights(recency, axes)
+    centre = np.log(factor_at(expected, axes.ages)) if expected else np.zeros(len(flat))
+    recency = replace(recency, factor=_factor(table, weight, centre), inflation=_inflation(table.expected, weight))
+    if not changes:
+        return recency
+    earlier = _factor(table, 1.0 * (np.arange(axes.periods) >= changes.greatest), np.zeros(len(flat)))
+    return replace(recency, changed_at=axes.now - changes.greatest * axes.period, factor_before=earlier)
+
+
+def period_weights(recency: Recency, axes: Axes) -> Floats:
+    return recency.weight(axes.now - np.arange(axes.periods) * axes.period)
+
+
+def factor_at(recency: Recency, ages: Floats) -> Floats:
+    return np.interp(np.log(ages), np.log(recency.ages), recency.factor)
+
+
+def _factor(table: Lexis, weight: Floats, centre: Floats) -> Floats:
+    """The mode of a Gaussian process on the log factor, given the weighted Poisson counts."""
+    ended, expected = weight @ table.ended, weight @ table.expected
+    place = np.arange(len(ended)) * min(table.axes.step / _SMOOTHNESS, 1)
+    kernel = _SPREAD**2 * (1 + np.exp(-0.5 * np.subtract.outer(place, place) ** 2))
+    logs = centre
+    for _ in range(30):
+        due = expected * np.exp(logs)
+        target = np.linalg.solve(np.eye(len(logs)) + due[:, None] * kernel, due * (logs - centre) + ended - due)
+        step = centre + kernel @ target - logs
+        logs = logs + step / max(np.abs(step).max(), 1)
+        if np.abs(step).max() < 1e-4:
+            break
+    return np.exp(logs)
+
+
+def _inflation(expected: Floats, weight: Floats) -> Floats:
+    """Kish's effective size, by age. Ages with no recent exposure have the inflation of all ages together."""
+    sums = np.array([np.ones_like(weight), weight, weight**2]) @ expected
+    everything, first, second = sums + sums.sum(axis=1, keepdims=True) / (sums[1].sum() + 1e-9) + 1e-9
+    return np.clip(everything * second / first**2, 1, _MOST_INFLATION)
