@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
+from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.pooling import Pool
+from baserate.priors.models.present import GroupTrend, at_present
 from baserate.priors.models.prior import Prior
 
 
@@ -23,10 +25,13 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
     With `defer_groups` the prior's groups are `DeferredGroups`, so that a cluster can fit them in batches.
     """
     data, groups = items.observations, items.groups
-    whole = fitter.whole(data)
+    timeline = Timeline.of(items)
+    whole = at_present(fitter.whole(data), timeline, fitter.half_life)
     parts: Mapping[str, GroupPrior] = {}
     if groups is not None:
-        deferred = DeferredGroups.of(fitter, whole.pool(data, groups.codes), data, groups)
+        trend = GroupTrend.of(whole, timeline, groups.codes, fitter.half_life)
+        deferred = DeferredGroups(fitter, whole.pool(data, groups.codes), data, groups, trend, trend and timeline)
+        deferred = deferred if data.weight.all() else deferred.take(data.weight > 0)
         parts = deferred if defer_groups else dict(deferred)
     open_items = None if items.open_columns is None else items.open()
     return Prior(whole, parts, sampling, items.unit, fitter=fitter, items=items, open_items=open_items)
@@ -67,26 +72,28 @@ class DeferredGroups(Mapping[str, GroupPrior]):
     pool: Pool | None
     data: Observations
     membership: Groups
-
-    @classmethod
-    def of(cls, fitter: Fitter, pool: Pool | None, data: Observations, groups: Groups) -> DeferredGroups:
-        """Of the groups that have any weight."""
-        everything = cls(fitter, pool, data, groups)
-        return everything if data.weight.all() else everything._take(data.weight > 0)
+    trend: GroupTrend | None
+    timeline: Timeline | None
 
     def split(self, batches: int) -> list[DeferredGroups]:
         """Runs of whole groups, in order."""
         batch_of_row = self.membership.codes * batches // len(self)
-        return [self._take(batch_of_row == batch) for batch in range(batches)] if batches > 1 else [self]
+        return [self.take(batch_of_row == batch) for batch in range(batches)] if batches > 1 else [self]
 
-    def _take(self, chosen: np.ndarray) -> DeferredGroups:
+    def take(self, chosen: np.ndarray) -> DeferredGroups:
+        """The groups of the chosen rows alone."""
         rows = np.flatnonzero(chosen)
-        return replace(self, data=self.data.take(rows), membership=self.membership.take(rows))
+        timeline = self.timeline and self.timeline.take(rows)
+        data = timeline.data if timeline else self.data.take(rows)
+        return replace(self, data=data, membership=self.membership.take(rows), timeline=timeline)
 
     @cached_property
     def _fitted(self) -> dict[str, GroupPrior]:
-        samples = [self.data.take(rows).tally() for rows in self.membership.rows()]
-        return dict(zip(self, self.fitter.parts(samples, [self.pool] * len(samples)), strict=True))
+        rows_of = self.membership.rows()
+        parts = self.fitter.parts([self.data.take(rows).tally() for rows in rows_of], [self.pool] * len(rows_of))
+        if self.trend and self.timeline:
+            parts = self.trend.follow(parts, self.timeline, rows_of)
+        return dict(zip(self, parts, strict=True))
 
     def __getitem__(self, group: str) -> GroupPrior:
         return self._fitted[group]

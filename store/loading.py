@@ -16,6 +16,7 @@ from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.provenance import Provenance
+from baserate.priors.models.recency import Recency
 from baserate.store.tables import ROW_COLUMNS, to_rows
 
 PRIOR_TABLES = ("prior", "observations", "fits", "pooled_fits", "models")
@@ -72,7 +73,8 @@ def _spans(table: pa.Table) -> dict[str, tuple[int, int]]:
 
 def _part(observations: pa.Table, fits: pa.Table, model: pa.Table, population: bool) -> GroupPrior:
     data = _observations(observations, population) if len(observations) else None
-    return GroupPrior(data, tuple(map(_fit, to_rows(fits))), _blend(model) if len(model) else None)
+    served, recency = (_blend(model), _recency(model)) if len(model) else (None, None)
+    return GroupPrior(data, tuple(map(_fit, to_rows(fits))), served, recency)
 
 
 def _floats(column: pa.ChunkedArray | pa.Array) -> Floats:
@@ -103,3 +105,11 @@ def _fit(row: Mapping[str, Any]) -> Fit:
 def _blend(row: pa.Table) -> Blend:
     knots, hazard, variance = (_floats(row[column][0].values) for column in ("knots", "cumulative_hazard", "variance"))
     return Blend(Curve(knots, hazard, row["endless"][0].as_py()), variance)
+
+
+def _recency(row: pa.Table) -> Recency | None:
+    if "recency_ages" not in row.column_names or not row["recency_ages"][0].is_valid:
+        return None
+    found = {field.name: row[f"recency_{field.name}"][0].as_py() for field in fields(Recency)}
+    found |= {name: np.array(value) for name, value in found.items() if isinstance(value, list)}
+    return Recency(**found | {name: nan for name in ("day", "changed_at") if found[name] is None})

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from baserate.priors.models.blend import Blend
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.provenance import Provenance
@@ -57,7 +56,14 @@ SCHEMAS = {
     "observations": _schema(**dict.fromkeys(ROW_COLUMNS, _NUMBER)),
     "fits": _FITS,
     "pooled_fits": _FITS,
-    "models": _schema(knots=_NUMBERS, cumulative_hazard=_NUMBERS, variance=_NUMBERS, endless=_FLAG),
+    "models": _schema(
+        knots=_NUMBERS,
+        cumulative_hazard=_NUMBERS,
+        variance=_NUMBERS,
+        endless=_FLAG,
+        **{f"recency_{field}": _NUMBERS for field in ("ages", "factor", "inflation", "factor_before")},
+        **{f"recency_{field}": _NUMBER for field in ("since", "half_life", "day", "changed_at")},
+    ),
     "predictions": _schema(
         model=_TEXT,
         sampling=_TEXT,
@@ -70,7 +76,13 @@ SCHEMAS = {
         extrapolated=_FLAG,
     ),
     "evaluation": _schema(
-        model=_TEXT, sampling=_TEXT, pinball_loss=_NUMBER, coverage_80=_NUMBER, n_tested=_NUMBER, method=_TEXT
+        model=_TEXT,
+        sampling=_TEXT,
+        pinball_loss=_NUMBER,
+        coverage_80=_NUMBER,
+        n_tested=_NUMBER,
+        method=_TEXT,
+        share_observed=_NUMBER,
     ),
 }
 
@@ -114,9 +126,7 @@ def part_tables(name: str, parts: Mapping[str, GroupPrior]) -> dict[str, pa.Tabl
         "prior": from_rows("prior", name, [_summary(group, part) for group, part in parts.items()]),
         "observations": from_blocks("observations", name, observations),
         "fits": from_rows("fits", name, [row for group, part in parts.items() for row in fit_rows(group, part.fits)]),
-        "models": from_rows(
-            "models", name, [_curve(group, part.served) for group, part in parts.items() if part.served]
-        ),
+        "models": from_rows("models", name, [_curve(group, part) for group, part in parts.items() if part.served]),
     }
 
 
@@ -138,9 +148,11 @@ def _summary(group: str, part: GroupPrior) -> dict[str, Any]:
     return row
 
 
-def _curve(group: str, served: Blend) -> dict[str, Any]:
-    curve = served.curve
-    columns = {"knots": curve.knots, "cumulative_hazard": curve.hazard, "variance": served.variance}
+def _curve(group: str, part: GroupPrior) -> dict[str, Any]:
+    assert part.served
+    curve = part.served.curve
+    columns = {"knots": curve.knots, "cumulative_hazard": curve.hazard, "variance": part.served.variance}
+    columns |= {f"recency_{field}": value for field, value in vars(part.recency).items()} if part.recency else {}
     return {"group": group, "endless": curve.endless} | columns
 
 

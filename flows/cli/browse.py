@@ -7,7 +7,7 @@ import click
 
 from baserate.flows.cli.options import complete_name, group_option, json_option, plot_option, store_option
 from baserate.flows.cli.output import Row, print_rows, say
-from baserate.flows.text import note, readable
+from baserate.flows.text import note
 
 _LISTED = (
     "name",
@@ -24,12 +24,6 @@ _LISTED = (
 )
 _FACTS = ("population", "source_url", "licence", "citation", "origin", "data_as_of", "published_at", "sampling")
 _MOST_GROUPS_SHOWN = 20
-_METHODS = {
-    "time order": "on rows that started after those learned from",
-    "random folds": "on held-out rows, in five random folds",
-    "whole population": "against the population's own table, since there is no sample to hold out",
-}
-_NO_SCORES = "There are no held-out scores: they need 10 finished rows, and cover the 100 largest groups."
 
 
 @click.command("list")
@@ -76,6 +70,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
       baserate show pharaohs --plot pharaohs.png
     """
     from baserate.flows.inspection.summaries import group_rows, mean_scores
+    from baserate.flows.inspection.trust import describe_scores
     from baserate.store import Store
 
     store = Store(location)
@@ -98,7 +93,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
         ("rank", "family", "parameters", "log_likelihood", "aic", "failure"),
     )
     say()
-    say(_verdict(mean_scores(tables["evaluation"])))
+    say(describe_scores(mean_scores(tables["evaluation"])))
 
 
 def _nested(tables: dict[str, list[dict]]) -> list[Row]:
@@ -123,18 +118,6 @@ def _print_facts(rows: Sequence[Row]) -> None:
         say(f"and {len(rows) - len(largest):,} smaller groups; --group shows one, and --json all.")
 
 
-def _verdict(scores: Sequence[Row]) -> str:
-    by_model = {row["model"]: row for row in scores}
-    if "best" not in by_model:
-        return _NO_SCORES
-    best = by_model["best"]
-    others = ", ".join(f"{m} {readable(by_model[m]['pinball_loss'])}" for m in ("empirical", "gott") if m in by_model)
-    return (
-        f"Scored {_METHODS[best['method']]}: the 80% intervals of best covered {best['coverage_80']:.0%} of totals, "
-        f"with a pinball loss of {readable(best['pinball_loss'])} ({others}; lower is better)."
-    )
-
-
 @click.command("evaluate")
 @click.argument("name", shell_complete=complete_name)
 @group_option
@@ -151,9 +134,10 @@ def evaluate_command(name: str, group: str, location: str | None, as_json: bool)
       baserate evaluate waiting_times
     """
     from baserate.flows.inspection.summaries import group_rows, mean_scores
+    from baserate.flows.inspection.trust import describe_scores
     from baserate.store import Store
 
     rows = group_rows(Store(location), name, group, ["evaluation"])["evaluation"]
     means = mean_scores(rows)
     print_rows(rows if as_json else means, as_json, ("model", "sampling", "pinball_loss", "coverage_80", "n_tested"))
-    note(_verdict(means))
+    note(describe_scores(means))

@@ -60,8 +60,12 @@ def mean_scores(rows: Sequence[Row]) -> list[Row]:
     for same in by_model.values():
         if len(same) == max(map(len, by_model.values())):
             tested = [row["n_tested"] for row in same]
+            checked = [row["n_tested"] * row.get("share_observed", 1) for row in same]
+            weights = {"pinball_loss": tested, "coverage_80": checked, "share_observed": tested}
             mean = {
-                c: float(np.average([row[c] for row in same], weights=tested)) for c in ("pinball_loss", "coverage_80")
+                column: float(np.average([row[column] or 0 for row in same], weights=weight)) if any(weight) else None
+                for column, weight in weights.items()
+                if column in same[0]
             }
             means.append(same[0] | mean | {"n_tested": sum(tested)})
     return sorted(means, key=lambda row: row["pinball_loss"])

@@ -11,6 +11,7 @@ from baserate.priors.arrays import Ints
 from baserate.priors.building import DeferredGroups
 from baserate.priors.checks.evaluation import Splits, evaluate, plan_trials
 from baserate.priors.data.items import Items
+from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.grid import prediction_functions
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
@@ -82,7 +83,7 @@ def _tabulate(shared: _Shared, parts: Mapping[str, GroupPrior]) -> Tables:
 def _splits(prior: Prior) -> Splits:
     if prior.items is None:
         return Splits("", {group: [] for group in (prior.groups or [""])[:MOST_DETAILED_GROUPS]})
-    return plan_trials(prior.fitter, prior.items.observations, _detailed_rows(prior.items), prior.items.started)
+    return plan_trials(prior.fitter, prior.items.observations, _detailed_rows(prior.items), Timeline.of(prior.items))
 
 
 def _detailed_rows(items: Items) -> dict[str, Ints]:

@@ -11,6 +11,7 @@ import numpy as np
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.checks.folds import make_folds
 from baserate.priors.data.observations import Observations
+from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.blend import family_curve
 from baserate.priors.models.curve import Curve
 from baserate.priors.models.empirical import estimate
@@ -18,6 +19,7 @@ from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.model import ImproperError, Model, rise_of
 from baserate.priors.models.parametric import GOTT
 from baserate.priors.models.pooling import Pool
+from baserate.priors.models.present import GroupTrend, at_present
 
 LEAST_FINISHED = 10
 _MOST_ROWS = 50_000
@@ -32,6 +34,10 @@ class Trial:
     test: Observations
     pool: Pool | None
     """Learned from the same fold's training rows of all groups."""
+    timeline: Timeline | None = None
+    """The training rows in time, so that they are weighted as the served model's are."""
+    trend: GroupTrend | None = None
+    """Like `pool`."""
 
 
 @dataclass(frozen=True)
@@ -47,28 +53,38 @@ class Score:
     pinball_loss: float
     """On log totals, averaged over the quantiles 0.1, 0.5 and 0.9 and over five values of t."""
     coverage_80: float
+    """Of the 80% intervals that could be checked; NaN where none could."""
     n_tested: float
+    share_observed: float
+    """The share of the intervals that could be checked: the test rows were watched for as long as their upper end."""
 
 
-def plan_trials(fitter: Fitter, data: Observations, rows_of: Mapping[str, Ints], started: Floats | None) -> Splits:
+def plan_trials(fitter: Fitter, data: Observations, rows_of: Mapping[str, Ints], timeline: Timeline | None) -> Splits:
     """The training and test rows of the given groups. They depend on the rows' values, never on their order."""
-    random = np.random.default_rng(0)
+    random, started = np.random.default_rng(0), None if timeline is None else timeline.started
     kept = {name: _thin(data, rows, started, _MOST_ROWS // len(rows_of), random) for name, rows in rows_of.items()}
     rows = np.concatenate(list(kept.values()))
-    method, folds = make_folds(data.take(rows), None if started is None else started[rows], random)
+    method, folds = make_folds(data.take(rows), timeline and timeline.take(rows), random)
     ends = np.cumsum([len(group) for group in kept.values()])
     codes = np.searchsorted(ends, np.arange(len(rows)), side="right")
     trials: dict[str, list[Trial]] = {name: [] for name in kept}
     folds = [fold for fold in folds if fold.train.n]
     pools: list[Pool | None] = [None] * len(folds)
+    trends: list[GroupTrend | None] = [None] * len(folds)
     if len(kept) > 1:
         wholes = fitter.parts([fold.train.tally() for fold in folds], pools)
         pools = [whole.pool(fold.train, codes) for whole, fold in zip(wholes, folds, strict=True)]
-    for fold, pool in zip(folds, pools, strict=True):
+        trends = [
+            GroupTrend.of(at_present(whole, fold.timeline, fitter.half_life), fold.timeline, codes, fitter.half_life)
+            for whole, fold in zip(wholes, folds, strict=True)
+        ]
+    for fold, pool, trend in zip(folds, pools, trends, strict=True):
         for (name, group), end in zip(kept.items(), ends, strict=True):
-            train, test = (side.take(slice(end - len(group), end)) for side in (fold.train, fold.test))
+            own = slice(end - len(group), end)
+            train, test = (side.take(own) for side in (fold.train, fold.test))
             if test.n and train.n - train.n_censored >= LEAST_FINISHED / 2:
-                trials[name].append(Trial(train.tally(), test.tally(), pool))
+                dated = fold.timeline and fold.timeline.take(own).take(train.weight > 0)
+                trials[name].append(Trial(train.tally(), test.tally(), pool, dated, trend))
     return Splits(method, trials)
 
 
@@ -78,6 +94,10 @@ def evaluate(fitter: Fitter, parts: Mapping[str, GroupPrior], plan: Splits, samp
     trained = fitter.parts([trial.train for _, trial in trials], [trial.pool for _, trial in trials])
     results: dict[str, list[tuple[GroupPrior, Observations]]] = defaultdict(list)
     for (name, trial), part in zip(trials, trained, strict=True):
+        if trial.trend and trial.timeline:
+            [part] = trial.trend.follow([part], trial.timeline, [np.arange(len(trial.timeline.data))])
+        else:
+            part = at_present(part, trial.timeline, fitter.half_life)
         if part.served:
             results[name].append((part, trial.test))
     return {name: _scores(parts[name], pairs, sampling) for name, pairs in results.items()}
@@ -90,42 +110,46 @@ def _thin(data: Observations, rows: Ints, started: Floats | None, most: int, ran
 
 
 def _scores(full: GroupPrior, pairs: Sequence[tuple[GroupPrior, Observations]], sampling: str) -> list[Score]:
-    assert full.served and full.observations
+    assert full.unweighted and full.observations
     if full.observations.n - full.observations.n_censored < LEAST_FINISHED and not full.observations.population:
         return []
-    curve = full.served.curve
+    curve = full.unweighted.curve
     t = curve.predict(0, _T_SHARES * curve.chance_by(0, full.seen[1] * (1 + 1e-9)))[0]
     results, weights = defaultdict(list), []
     for trained, test in pairs:
         beyond = np.where(test.censored, test.lower, test.upper)[:, None] >= t
         weights.append(test.weight @ beyond)
         truth, horizon = _truth(test, curve)
+        cap = min(horizon, curve.knots[-1])
         try:
             outcomes = truth.total(t, _OUTCOMES, sampling)
         except ImproperError:
             return []
         for name, model in _models(trained).items():
             if sampling == "survival" or not model.endless:
-                results[name].append(_judge(model.predict(t, _QUANTILES, sampling), outcomes, horizon))
+                results[name].append(_judge(model.predict(t, _QUANTILES, sampling), outcomes, horizon, cap))
     if not np.any(weights):
         return []
     tested = sum(test.n for _, test in pairs)
     scores = []
     for name, judged in results.items():
         if len(judged) == len(pairs):
-            loss, coverage = np.average(np.concatenate(judged), axis=0, weights=np.concatenate(weights)).tolist()
-            scores.append(Score(name, loss, coverage, tested))
+            loss, covered, checked = np.average(np.vstack(judged), axis=0, weights=np.concatenate(weights)).tolist()
+            scores.append(Score(name, loss, covered / checked if checked else np.nan, tested, checked))
     return sorted(scores, key=lambda score: score.pinball_loss)
 
 
 def _truth(test: Observations, tail: Curve) -> tuple[Curve, float]:
-    """The test rows' own distribution, and how far it is known. Beyond that all models face the same `tail`."""
+    """The test rows' own distribution, and how far it is known.
+
+    No score looks past that horizon. `tail` only gives the totals beyond it their weight under the uniform rule.
+    """
     last = float(np.where(test.censored, test.lower, test.upper).max(initial=tail.knots[0]))
     known = Curve(tail.knots[:1], np.zeros(1)) if test.censored.all() else estimate(test).curve
     if last > known.knots[-1]:
         known = Curve(np.append(known.knots, last), np.append(known.hazard, known.hazard[-1]))
     is_open = (test.censored & (test.lower >= last)).any()
-    return known.continued_by(tail), last if is_open or tail.endless else float(tail.knots[-1])
+    return known.continued_by(tail), last if is_open else np.inf
 
 
 def _models(trained: GroupPrior) -> dict[str, Model]:
@@ -134,9 +158,13 @@ def _models(trained: GroupPrior) -> dict[str, Model]:
     return {"best": trained.model("best"), "empirical": trained.model("empirical"), "gott": GOTT} | families
 
 
-def _judge(predicted: Floats, outcomes: Floats, horizon: float) -> Floats:
-    """Loss and coverage for each t. Totals are cut at the horizon, which keeps the loss proper under censoring."""
-    error = np.log(np.minimum(outcomes, horizon))[:, None, :] - np.log(np.minimum(predicted, horizon))[:, :, None]
+def _judge(predicted: Floats, outcomes: Floats, horizon: float, cap: float) -> Floats:
+    """For each t: the loss, the share covered or 0, and whether the interval ends soon enough to be checked.
+
+    Totals are cut at the horizon, which keeps the loss proper under censoring.
+    """
+    error = np.log(np.minimum(outcomes, cap))[:, None, :] - np.log(np.minimum(predicted, cap))[:, :, None]
     loss = np.maximum(_QUANTILES[:, None] * error, (_QUANTILES[:, None] - 1) * error).mean(axis=(1, 2))
     covered = (outcomes >= predicted[:, :1] * (1 - 1e-9)) & (outcomes <= predicted[:, -1:] * (1 + 1e-9))
-    return np.column_stack([loss, covered.mean(axis=1)])
+    checked = predicted[:, -1] * (1 + 1e-9) < horizon
+    return np.column_stack([loss, covered.mean(axis=1) * checked, checked])

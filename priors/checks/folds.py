@@ -6,9 +6,11 @@ import numpy as np
 
 from baserate.priors.arrays import Floats
 from baserate.priors.data.observations import Observations
+from baserate.priors.data.timeline import Timeline
 
 _FOLDS = 5
 _CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
+_MOST_UNDATED = 0.05
 
 
 @dataclass(frozen=True)
@@ -17,33 +19,28 @@ class Fold:
 
     train: Observations
     test: Observations
+    timeline: Timeline | None = None
+    """The training rows in time, for a fold that is a cut in time."""
 
 
-def make_folds(data: Observations, started: Floats | None, random: np.random.Generator) -> tuple[str, list[Fold]]:
+def make_folds(data: Observations, timeline: Timeline | None, random: np.random.Generator) -> tuple[str, list[Fold]]:
     """The method's name and its folds."""
     if data.population:
         return "whole population", [Fold(data, data)]
-    if started is not None and np.isfinite(started).all():
-        cuts = np.unique(np.quantile(started, _CUTS, method="inverted_cdf"))
-        if cuts[0] > started.min():
-            return "time order", [_cut(data, started, *pair) for pair in zip(cuts, [*cuts[1:], np.inf], strict=True)]
+    if timeline and data.weight @ np.isnan(timeline.started) < _MOST_UNDATED * data.n:
+        cuts = np.unique(np.nanquantile(timeline.started, _CUTS, method="inverted_cdf"))
+        if cuts[0] > np.nanmin(timeline.started):
+            return "time order", [_cut(timeline, *pair) for pair in zip(cuts, [*cuts[1:], np.inf], strict=True)]
     shares = _deal(data.weight, random)
     return "random folds", [
         Fold(replace(data, weight=np.maximum(data.weight - share, 0)), replace(data, weight=share)) for share in shares
     ]
 
 
-def _cut(data: Observations, started: Floats, cut: float, until: float) -> Fold:
+def _cut(rows: Timeline, cut: float, until: float) -> Fold:
     """Learns from what could be known at `cut`, when later endings had not happened, and tests on what started next."""
-    age = np.maximum(cut - started, 0)
-    is_open = data.lower > age
-    train = Observations(
-        np.minimum(data.lower, age),
-        np.where(is_open, np.inf, data.upper),
-        data.weight * (age > data.entry),
-        data.entry,
-    )
-    return Fold(train, replace(data, weight=data.weight * ((started >= cut) & (started < until))))
+    known, is_next = rows.known_at(cut), (rows.started >= cut) & (rows.started < until)
+    return Fold(known.data, replace(rows.data, weight=rows.data.weight * is_next), known)
 
 
 def _deal(weight: Floats, random: np.random.Generator) -> Floats:

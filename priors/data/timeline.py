@@ -38,7 +38,25 @@ class Timeline:
         """At which each row ended or was last seen. For a total that is known only within bounds, their middle."""
         return np.where(self.data.censored, self.data.lower, (self.data.lower + self.data.upper) / 2)
 
+    @property
+    def endings(self) -> float:
+        return self.data.n - self.data.n_censored
+
+    def comparable(self) -> Bools:
+        """Which rows can show how the process has changed.
+
+        An export with no open rows may have left them out, and then its latest rows are short only because long ones
+        had no time to end. So it keeps the rows that had time for any usual total, and those totals alone.
+        """
+        usable = ~np.isnan(self.started) & (self.data.weight > 0)
+        if self.shows_open or not usable.any():
+            return usable
+        longest = np.quantile(self.age[usable], 0.99)
+        return usable & (self.age <= longest) & (self.started <= np.max((self.started + self.age)[usable]) - longest)
+
     def take(self, rows: Ints | Bools | slice) -> Timeline:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            return self
         return replace(self, data=self.data.take(rows), started=self.started[rows])
 
     def known_at(self, cut: float) -> Timeline:

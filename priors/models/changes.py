@@ -7,9 +7,8 @@ import numpy as np
 from baserate.priors.arrays import Floats
 from baserate.priors.models.lexis import Lexis
 
-_FIRST_EVIDENCE = 13.0
+_LEAST_EVIDENCE = 13.0
 """About one steady process in a hundred shows this much by chance."""
-_FURTHER_EVIDENCE = 8.0
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
 _RARE = 0.04
@@ -36,7 +35,7 @@ def find_changes(table: Lexis, least: int) -> Changes | None:
     while periods > least:
         gains = _gain_of_splits(ended[:periods], expected[:periods])[least - 1 :] / noise
         evidence = np.maximum(gains[:, 0], (gains[:, 1:] - _COST_OF_BAND).sum(axis=1))
-        if evidence.max() < (_FURTHER_EVIDENCE if found else _FIRST_EVIDENCE):
+        if evidence.max() < _LEAST_EVIDENCE:
             break
         periods = int(evidence.argmax()) + least
         found.append(periods)

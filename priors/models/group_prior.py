@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,11 +15,13 @@ from baserate.priors.data.observations import Observations, amounts, concatenate
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.families import FAMILIES
 from baserate.priors.models.blend import Blend, average, blend
+from baserate.priors.models.curve import Curve
 from baserate.priors.models.empirical import Empirical, estimate
 from baserate.priors.models.fits import Fit, rank_groups
 from baserate.priors.models.model import Model, rise_of
 from baserate.priors.models.parametric import GOTT, family_model
 from baserate.priors.models.pooling import Pool
+from baserate.priors.models.recency import Recency
 from baserate.priors.models.uncertainty import rise_bounds
 
 _PLATEAU_FAMILIES = ("weibull_cure", "lognormal_cure", "loglogistic_cure", "gamma_cure")
@@ -67,6 +69,21 @@ class GroupPrior:
     fits: tuple[Fit, ...]
     """Best first, failures last."""
     served: Blend | None
+    recency: Recency | None = None
+    """How `served` is weighted towards the present. None where all history counts alike."""
+
+    @cached_property
+    def unweighted(self) -> Blend | None:
+        """What `served` would be if all history counted alike."""
+        return self.recency.inverse().serve(self.served) if self.recency and self.served else self.served
+
+    def weighted(self, recency: Recency | None) -> GroupPrior:
+        """This prior of all history, with `best` moved to the present."""
+        return replace(self, served=recency.serve(self.served), recency=recency) if recency and self.served else self
+
+    def to_present(self, curve: Curve) -> Curve:
+        """A curve that was fitted to all history, moved as `best` is."""
+        return self.recency.apply(curve) if self.recency else curve
 
     @property
     def model_names(self) -> list[str]:
@@ -95,7 +112,8 @@ class GroupPrior:
         if name == "best":
             return self.served.curve if self.served else self.model(self.fits[0].family)
         if name == "empirical":
-            return self.empirical.curve.continued_by(self.served.curve) if self.served else self.empirical.curve
+            tail = self.unweighted
+            return self.empirical.curve.continued_by(tail.curve) if tail else self.empirical.curve
         if name == "gott":
             return GOTT
         fit = next((fit for fit in self.fits if fit.family == name), None)
@@ -110,8 +128,9 @@ class GroupPrior:
         if chosen is GOTT:
             return Forecast.of(chosen, times, shares, sampling)
         rise = rise_of(shares)
-        if self.served and self.observations and not self.observations.population:
-            below, above = rise_bounds(self.served, times, rise, sampling)
+        basis = self.served if model.casefold() == "best" else self.unweighted
+        if basis and self.observations and not self.observations.population:
+            below, above = rise_bounds(basis, times, rise, sampling)
             rises = np.hstack([np.broadcast_to(rise, below.shape), below, above])
             total, low, high = np.hsplit(chosen.total(times, rises, sampling), 3)
         else:
@@ -122,9 +141,9 @@ class GroupPrior:
 
     def pool(self, rows: Observations, codes: Ints) -> Pool | None:
         """What the groups of this part's `rows` can borrow. A population's are known in full, and borrow nothing."""
-        if not self.served or not self.observations or self.observations.population:
+        if not self.unweighted or not self.observations or self.observations.population:
             return None
-        return Pool.of(self.served.curve, average(self.observations, _servable(self.fits)), rows, codes)
+        return Pool.of(self.unweighted.curve, average(self.observations, _servable(self.fits)), rows, codes)
 
 
 @dataclass(frozen=True)

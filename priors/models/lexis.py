@@ -34,6 +34,14 @@ class Axes:
     """The middle of each bin."""
     step: float
     """From one bin to the next, in log age or log cumulative hazard, whichever grows faster."""
+    day: float | None
+    shortest: float
+    """The least time that can show a change: a week, or less where items are far shorter than that."""
+
+    @property
+    def ends(self) -> Floats:
+        """The time at which each period ends."""
+        return self.now - np.arange(self.periods) * self.period
 
     @classmethod
     def of(cls, rows: Timeline, curve: Curve) -> Axes | None:
@@ -51,7 +59,9 @@ class Axes:
         oldest = max(np.interp(np.log(rows.age.max()), logs, place), youngest + 1)
         marks, half_step = np.linspace(youngest, oldest, 2 * AGE_BINS + 1, retstep=True)
         ages = np.exp(np.interp(marks, place, logs))
-        return cls(now, period, int(span / period) + 1, cycle, ages[2:-1:2], ages[1::2], 2 * float(half_step))
+        shortest = min(7 * (rows.day or 0), 5 * curve.predict(0).item())
+        periods, step = int(span / period) + 1, 2 * float(half_step)
+        return cls(now, period, periods, cycle, ages[2:-1:2], ages[1::2], step, rows.day, shortest)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,11 @@ from math import nan
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.blend import Blend
 from baserate.priors.models.changes import find_changes, without_bursts
-from baserate.priors.models.curve import Curve
-from baserate.priors.models.lexis import Axes, Lexis
+from baserate.priors.models.curve import Curve, cumulative
+from baserate.priors.models.lexis import Lexis
 
-LEAST_ENDINGS = 20
 _HALF_LIVES_IN_SPAN = 64
 _FADING_HALF_LIVES = 3
 """Weights start to fall this far after the latest change, so that little of the time before it is left."""
@@ -37,6 +35,8 @@ class Recency:
     """What happened after this time counts in full."""
     half_life: float
     """Of what happened before it."""
+    day: float
+    """The length of a day; NaN where the times are not dates."""
     changed_at: float = nan
     """When the process changed most. NaN where a half-life was given and no change is beyond noise."""
     factor_before: Floats | None = None
@@ -45,6 +45,19 @@ class Recency:
     def weight(self, time: Floats) -> Floats:
         """Of exposure and endings at these times."""
         return np.exp2(np.minimum(time - self.since, 0) / self.half_life)
+
+    def at(self, ages: Floats) -> Floats:
+        """The factor at these ages."""
+        return np.exp(np.interp(np.log(ages), np.log(self.ages), np.log(self.factor)))
+
+    def is_borne_out(self, table: Lexis) -> bool:
+        """Whether the table's recent endings are likelier with this factor than without."""
+        factor = self.at(table.axes.ages)
+        return bool(self.weight(table.axes.ends) @ (table.ended @ np.log(factor) - table.expected @ (factor - 1)) > 0)
+
+    def inverse(self) -> Recency:
+        """What leads from the present back to all history."""
+        return replace(self, factor=1 / self.factor, inflation=1 / self.inflation)
 
     def apply(self, curve: Curve) -> Curve:
         """The curve as it is now. Its hazard may have a leading axis of items."""
@@ -57,48 +70,24 @@ class Recency:
     def serve(self, history: Blend) -> Blend:
         """The model of the present, with the sampling variance of the data that it rests on."""
         variance = self._scaled(history.variance, history.curve.knots, self.factor * self.inflation)
-        return Blend(self.apply(history.curve), variance)
+        return replace(history, curve=self.apply(history.curve), variance=variance)
 
     def _scaled(self, running: Floats, knots: Floats, by: Floats) -> Floats:
         logs = np.log(knots)
         factor = np.exp(np.interp((logs[1:] + logs[:-1]) / 2, np.log(self.ages), np.log(by)))
-        return np.cumsum(np.diff(running, prepend=0) * np.append(1, factor), axis=-1)
+        return cumulative(np.diff(running) * factor)
 
 
-def comparable(rows: Timeline) -> np.ndarray:
-    """Which rows can show a change.
-
-    An export with no open rows may have left them out, and then its latest rows are short only because long ones had
-    no time to end. So it keeps the rows that had time for any usual total, and those totals alone.
-    """
-    usable = ~np.isnan(rows.started) & (rows.data.weight > 0)
-    if rows.shows_open or not usable.any():
-        return usable
-    longest = np.quantile(rows.age[usable], 0.99)
-    return usable & (rows.age <= longest) & (rows.started <= np.max((rows.started + rows.age)[usable]) - longest)
-
-
-def lexis_of(rows: Timeline, curve: Curve, axes: Axes | None = None) -> Lexis | None:
-    """The table of rows that are `comparable`; None where too few have ended to show a change."""
-    if rows.data.n - rows.data.n_censored < LEAST_ENDINGS:
-        return None
-    axes = axes or Axes.of(rows, curve)
-    return axes and Lexis.of(rows, curve, axes)
-
-
-def find_recency(
-    table: Lexis, half_life: float | None, shortest: float = 0.0, expected: Recency | None = None
-) -> Recency | None:
+def find_recency(table: Lexis, half_life: float | None, expected: Recency | None = None) -> Recency | None:
     """None where all history is to count alike.
 
     Args:
         table: Against the curve of all history.
         half_life: As the user gave it. With None, history fades only if the process has changed, and only before that.
-        shortest: The least half-life to choose.
         expected: What the factor is shrunk towards. By default, no change.
     """
     axes = table.axes
-    usual = max(axes.period * axes.periods / _HALF_LIVES_IN_SPAN, shortest)
+    usual = max(axes.period * axes.periods / _HALF_LIVES_IN_SPAN, axes.shortest)
     calm = without_bursts(table)
     changes = find_changes(calm, int(np.ceil(usual / axes.period)))
     if half_life is not None:
@@ -109,22 +98,14 @@ def find_recency(
     else:
         return None
     flat = np.ones(len(axes.ages))
-    recency = Recency(axes.ages, flat, flat, since, half_life)
-    weight = period_weights(recency, axes)
-    centre = np.log(factor_at(expected, axes.ages)) if expected else np.zeros(len(flat))
+    recency = Recency(axes.ages, flat, flat, since, half_life, axes.day or nan)
+    weight = recency.weight(axes.ends)
+    centre = np.log(expected.at(axes.ages)) if expected else np.zeros(len(flat))
     recency = replace(recency, factor=_factor(table, weight, centre), inflation=_inflation(table.expected, weight))
     if not changes:
         return recency
     earlier = _factor(table, 1.0 * (np.arange(axes.periods) >= changes.greatest), np.zeros(len(flat)))
     return replace(recency, changed_at=axes.now - changes.greatest * axes.period, factor_before=earlier)
-
-
-def period_weights(recency: Recency, axes: Axes) -> Floats:
-    return recency.weight(axes.now - np.arange(axes.periods) * axes.period)
-
-
-def factor_at(recency: Recency, ages: Floats) -> Floats:
-    return np.interp(np.log(ages), np.log(recency.ages), recency.factor)
 
 
 def _factor(table: Lexis, weight: Floats, centre: Floats) -> Floats:

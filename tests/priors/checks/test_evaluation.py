@@ -5,12 +5,14 @@ from scipy import stats
 from baserate.priors import Observations
 from baserate.priors.checks.evaluation import evaluate, plan_trials
 from baserate.priors.checks.folds import make_folds
+from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.group_prior import Fitter
 
 
-def scores(data, started=None, sampling="survival"):
-    plan = plan_trials(Fitter(), data, {"": np.arange(len(data))}, started)
-    found = evaluate(Fitter(), {"": Fitter().whole(data)}, plan, sampling).get("", [])
+def scores(data, started=None, sampling="survival", half_life=None):
+    fitter = Fitter(half_life=half_life)
+    plan = plan_trials(fitter, data, {"": np.arange(len(data))}, None if started is None else Timeline(data, started))
+    found = evaluate(fitter, {"": Fitter().whole(data)}, plan, sampling).get("", [])
     return plan.method, {score.model: score for score in found}
 
 
@@ -39,14 +41,32 @@ def test_censoring_does_not_bias_the_scores(sampling):
 def test_time_order_shows_a_drift_that_random_folds_hide():
     started = np.arange(2000.0) * 100
     data = Observations.from_values(np.random.default_rng(2).lognormal(started / 40_000, 0.3))
-    method, ordered = scores(data, started)
+    method, ordered = scores(data, started, half_life=np.inf)
     assert method == "time order"
     assert ordered["best"].coverage_80 < 0.6 < 0.77 < scores(data)[1]["best"].coverage_80
+    weighted = scores(data, started)[1]
+    assert weighted["best"].pinball_loss < 0.7 * ordered["best"].pinball_loss
+    assert weighted["lognormal"] == ordered["lognormal"]
+    assert weighted["empirical"].pinball_loss == pytest.approx(ordered["empirical"].pinball_loss)
+
+
+@pytest.mark.parametrize(("watched", "is_known"), [(0.3, False), (2.8, True)])
+def test_totals_that_were_not_observed_are_not_scored(watched, is_known):
+    totals = np.random.default_rng(4).exponential(1, 4000)
+    best = scores(Observations.from_values(np.minimum(totals, watched), totals < watched))[1]["best"]
+    if is_known:
+        # An interval ends 2.3 after t, so only those of the two smallest t can be checked.
+        assert best.share_observed == pytest.approx((0.9 + 0.75) / 2.5, abs=0.04)
+        assert best.coverage_80 == pytest.approx(0.8, abs=0.02)
+    else:
+        assert best.share_observed == 0
+        assert np.isnan(best.coverage_80)
 
 
 def test_training_rows_know_nothing_after_the_cut():
     started, totals = np.arange(10.0), np.full(10, 2.5)
-    first = make_folds(Observations.from_values(totals), started, np.random.default_rng(0))[1][0]
+    data = Observations.from_values(totals)
+    first = make_folds(data, Timeline(data, started), np.random.default_rng(0))[1][0]
     known = first.train.take(first.train.weight > 0)
     assert known.lower.tolist() == [2.5, 2.5, 2, 1]
     assert known.censored.tolist() == [False, False, True, True]
