@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,19 +12,19 @@ from baserate.sources.values.cells import Cells, fold, matches, starts_with_numb
 from baserate.sources.values.table import Table
 
 _SUBTOTAL = "sub-?total|zwischensumme|sous-total"
-_DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?\))$"
+DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*))$"
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
     r"|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
 )
 
 
-def data_rows(table: Table, names: Sequence[str]) -> Table:
-    """Without empty rows, ruled lines, repeats of the header, headings and totals."""
+def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counter[str]]:
+    """Which rows are empty, ruled lines, repeats of the header, headings or totals; and counts of the last two."""
     blank = repeated = np.arange(len(table))
     for name, column in zip(names, table.data.columns, strict=False):
         if len(blank):
-            blank = blank[matches(_text(column, blank), _DECORATION)]
+            blank = blank[matches(_text(column, blank), DECORATION)]
         if len(repeated) and name:
             repeated = repeated[pc.equal(_text(column, repeated), name).to_numpy(zero_copy_only=False)]
     keep = np.ones(len(table), dtype=bool)
@@ -36,8 +35,7 @@ def data_rows(table: Table, names: Sequence[str]) -> Table:
     keep[headings] = False
     totals = list({*_subtotals(table), *(row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row))})
     keep[totals] = False
-    kept = table if keep.all() else table.take(np.flatnonzero(keep))
-    return replace(kept, dropped=+Counter({"a row of totals": len(totals), "a heading": int(headings.sum())}))
+    return ~keep, +Counter({"a row of totals": len(totals), "a heading": int(headings.sum())})
 
 
 def _headings(table: Table) -> np.ndarray:

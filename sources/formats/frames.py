@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors.errors import InputError
-from baserate.sources.formats.grids import column_of
-from baserate.sources.formats.parquet import flattened
+from baserate.sources.formats.typed_cells import column_of, flattened
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from baserate.sources.fetching.addresses import is_local
@@ -14,7 +14,7 @@ from baserate.sources.formats.text import decode
 from baserate.sources.source import Document, Get, UnavailableError
 
 if TYPE_CHECKING:
-    from bs4 import BeautifulSoup, PageElement, Tag
+    from bs4 import BeautifulSoup, Tag
 
 _MARKUP = re.compile(rb"<(!doctype\s+html|html|head|body|table|div|script)[\s>]", re.IGNORECASE)
 _BLOCKS = {"br", "p", "div", "li", "dd", "dt", "td", "th", "hr", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -22,6 +22,12 @@ _UNSEEN_CLASSES = {"reference", "footnote", "footnote-ref", "sortkey", "sr-only"
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _TIMES_TEN = re.compile(r"[×x*·]\s*10$")
 _NEXT = re.compile(r"\W*(go to )?(the )?next( page| \d+| results)?\W*", re.IGNORECASE)
+
+_LINK = re.compile(
+    r"<(?:!--.*?(?:-->|$)|script\b.*?(?:</script|$))|(<(?:link|base)\s[^<>]*>|<a\s(?:[^<]++|<(?!/?a[\s>]|/?t[dr]\b))*+)",
+    re.IGNORECASE | re.DOTALL,
+)
+_HINT_OF_NEXT = re.compile(r"next|^<base|[›→»]|>\s*>|&(?:#|gt|r)", re.IGNORECASE)
 
 
 def is_html(content: bytes) -> bool:
@@ -38,36 +44,63 @@ def parse_page(content: bytes, only: Sequence[str] = ()) -> BeautifulSoup:
         return BeautifulSoup(decode(content), "lxml", parse_only=SoupStrainer(list(only)) if only else None)
 
 
+def stream_markup(markup: str, target: Any) -> Any:
+    """Calls the target's `start`, `data` and `end` for each piece of HTML, and returns what its `close` gives."""
+    from lxml import etree
+
+    parser = etree.HTMLParser(target=target, huge_tree=True)
+    parser.feed(markup or " ")
+    return parser.close()
+
+
 def visible_text(tag: Tag) -> str:
     """What a reader sees, without footnote marks; each line break and block starts a new line."""
-    from bs4 import NavigableString, Tag
-
-    pieces: list[str] = []
-    # Where end tags are missing, later cells lie inside this one. Only the cells of one inner table are its text.
-    others = {"tr", "td", "th"}
-    ahead: list[PageElement | None] = [*reversed(tag.contents)]
-    while ahead:
-        node = ahead.pop()
-        if node is None:
-            pieces.append("\n")
-        elif type(node) is NavigableString:  # Comments, scripts and styles are subclasses.
-            pieces.append(node.replace("\n", " "))
-        elif isinstance(node, Tag) and node.name not in others and not _is_unseen(node):
-            if node.name == "table":
-                others = {"table"}
-            if node.name == "sup":
-                pieces.append(_superscript(node.get_text(), pieces[-1] if pieces else ""))
-            else:
-                ahead += [None, *reversed(node.contents), None] if node.name in _BLOCKS else reversed(node.contents)
-    return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(pieces).split("\n"))))
+    return str(stream_markup(f"<div>{tag.decode_contents()}</div>", VisibleText()))
 
 
-def _is_unseen(tag: Tag) -> bool:
-    return bool(tag.attrs) and (
-        "hidden" in tag.attrs
-        or tag.get("role") == "doc-noteref"
-        or not _UNSEEN_CLASSES.isdisjoint(tag.get_attribute_list("class"))
-        or bool(_NOT_DISPLAYED.search(str(tag.get("style", ""))))
+class VisibleText:
+    """Gathers the visible text from a parser's events."""
+
+    __slots__ = ("_pieces", "_raised_from", "_unseen_depth")
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._unseen_depth = self._raised_from = 0
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if self._unseen_depth or tag in ("script", "style", "template") or (attributes and _is_unseen(attributes)):
+            self._unseen_depth += 1
+        elif tag == "sup":
+            self._raised_from = len(self._pieces)
+        elif tag in _BLOCKS:
+            self._pieces.append("\n")
+
+    def end(self, tag: str) -> None:
+        if self._unseen_depth:
+            self._unseen_depth -= 1
+        elif tag == "sup":
+            pieces, start = self._pieces, self._raised_from
+            pieces[start:] = [_superscript("".join(pieces[start:]), "".join(pieces[max(start - 4, 0) : start]))]
+        elif tag in _BLOCKS:
+            self._pieces.append("\n")
+
+    def data(self, text: str) -> None:
+        if not self._unseen_depth:
+            self._pieces.append(text.replace("\n", " "))
+
+    def close(self) -> str:
+        text = "".join(self._pieces)
+        if "\n" not in text:
+            return " ".join(text.split())
+        return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))
+
+
+def _is_unseen(attributes: Mapping[str, str]) -> bool:
+    return (
+        "hidden" in attributes
+        or attributes.get("role") == "doc-noteref"
+        or not _UNSEEN_CLASSES.isdisjoint(attributes.get("class", "").split())
+        or bool(_NOT_DISPLAYED.search(attributes.get("style", "")))
     )
 
 
@@ -80,7 +113,11 @@ def _superscript(text: str, before: str) -> str:
 
 def next_link(content: bytes) -> str:
     """Where the page says that it goes on, or empty text."""
-    page = parse_page(content, only=("a", "link", "base"))
+    # A long page is not parsed for this: only the few links that may be the one.
+    likely = [link for link in _LINK.findall(decode(content)) if _HINT_OF_NEXT.search(link)]
+    if not likely:
+        return ""
+    page = parse_page("</a>".join(likely).encode(), only=("a", "link", "base"))
     links = [
         link
         for link in page.find_all(["a", "link"], href=True)

@@ -3,22 +3,27 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from baserate.priors.errors import InputError
-from baserate.sources.formats.grids import column_of, find_header, missing_column, table_of_rows
+from baserate.sources.formats.grids import table_of_rows
+from baserate.sources.formats.headers import missing_column
+from baserate.sources.formats.json_lines import read_json_lines
+from baserate.sources.formats.typed_cells import column_of
 from baserate.sources.values.notation import Notation
-from baserate.sources.values.table import Table, matching_names, unique_names
+from baserate.sources.values.table import Table, name_key, unique_names
 
 # Between values there may be a comment, or the fence around text that was copied from a chat.
 _GAP = re.compile(r"(?:\s+|(?://|```).*)*+")
 _OPENING = re.compile(r'\{\s*["}]|\[\s*([\[\]{"]|-?[\d.]+\s*[,\]]|null)')
 
 
-def is_json(text: str) -> bool:
+def is_json(content: bytes) -> bool:
+    text = content[:200_000].decode(errors="ignore")
     return bool(_OPENING.match(text, _past_gap(text, 0)))
 
 
@@ -26,24 +31,28 @@ def _past_gap(text: str, position: int) -> int:
     return gap.end() if (gap := _GAP.match(text, position)) else position
 
 
-def read_json(address: str, text: str, needs: Sequence[str], notation: Notation) -> list[Table]:
-    """A table for each list that has the needed keys."""
+def read_json(address: str, content: bytes, needs: Sequence[str], notation: Notation) -> dict[str, Table]:
+    """A table for each list in UTF-8 text that has the needed keys, by the path of keys that leads to it."""
     notation = notation.for_typed_numbers()
+    if not notation.table and (data := read_json_lines(content, needs)) is not None:
+        return {"top": _numbered(address, data, notation)}
     try:
-        lists = _lists(list(_values(text)))
+        lists = _lists(list(_values(content.decode())))
         tables = {path: _table(address, path, items, needs, notation) for path, items in lists.items() if items}
     except json.JSONDecodeError as error:
         raise InputError(
             f"{address}, line {error.lineno}: the JSON is broken ({error.msg}). Export it again."
         ) from None
+    except InputError:
+        raise
     except (RecursionError, ValueError):
         raise InputError(f"{address} is nested too deeply, or has a number too long, to read. Flatten it.") from None
     if not tables or (list(tables) == [""] and len(lists) > 1 and not all(map(tables[""].has, needs))):
         raise InputError(f"{address} has no rows. Export it again.")
-    found = {path: table for path, table in tables.items() if all(map(table.has, needs))}
+    found = {path or "top": table for path, table in tables.items() if all(map(table.has, needs))}
     if not found:
         raise missing_column(address, [table.names for table in tables.values()], needs)
-    return [table for path, table in found.items() if path or len(table) > 1] or list(found.values())
+    return {path: table for path, table in found.items() if path != "top" or len(table) > 1} or found
 
 
 def _values(text: str) -> Iterator[Any]:
@@ -105,15 +114,33 @@ def _flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 def _table(address: str, path: str, items: list[Any], needs: Sequence[str], notation: Notation) -> Table:
     place = f"{address}, {path}" if path else address
-    if all(isinstance(item, list) for item in items) and (header := find_header(items, needs)):
-        skipped = header.first_row
-        return table_of_rows(
-            place, header, items[skipped:], notation, lambda row: f"{place}, record {skipped + row + 1}"
-        )
-    records = [_flatten(item) if isinstance(item, dict) else {path or "1": item} for item in items]
-    keys = list({key: None for record in records for key in record})
-    if len(keys) * len(records) > 100 * sum(map(len, records)):
+    are_lists = all(isinstance(item, list) for item in items)
+    if are_lists and (table := table_of_rows(place, items, needs, notation, "record")) is not None:
+        return table
+    records = [item if isinstance(item, dict) else {path or "1": item} for item in items]
+    columns = dict(_columns(records, "", needs))
+    return _numbered(place, pa.table(list(columns.values()), names=unique_names(list(columns))), notation)
+
+
+def _columns(records: list[dict[str, Any]], prefix: str, needs: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+    """A column for each key. A key that holds objects gives theirs, and one of its own only if that is needed."""
+    keys, wanted = list(dict.fromkeys(chain.from_iterable(records))), list(map(name_key, needs))
+    if len(keys) > 100 and len(keys) * len(records) > 100 * sum(map(len, records)):
         # Keys that differ from record to record would make a table that is nearly all gaps.
-        keys = [key for need in needs for key in matching_names(keys, need)] or keys[:10]
-    data = pa.table([column_of([record.get(key) for record in records]) for key in keys], names=unique_names(keys))
+        keys = [
+            key for key in keys if any(f"{need}.".startswith(name_key(f"{prefix}{key}.")) for need in wanted)
+        ] or keys[:10]
+    nothing: dict[str, Any] = {}
+    for key in keys:
+        name, cells = prefix + key, [record.get(key) for record in records]
+        kinds = set(map(type, cells))
+        if dict not in kinds or name_key(name) in wanted:
+            yield name, column_of(cells)
+        if dict in kinds:
+            yield from _columns([cell if type(cell) is dict else nothing for cell in cells], f"{name}.", needs)
+        elif kinds == {type(None)}:  # No record has the object, so none has its keys.
+            yield from ((need, column_of(cells)) for need in needs if name_key(need).startswith(name_key(f"{name}.")))
+
+
+def _numbered(place: str, data: pa.Table, notation: Notation) -> Table:
     return Table(place, data, notation, lambda row: f"{place}, record {row + 1}", np.zeros(len(data), dtype=bool))

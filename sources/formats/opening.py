@@ -1,6 +1,6 @@
 """From documents to tables. A file's format is told from its bytes, never from its name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +9,12 @@ import pyarrow as pa
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.fetching import read_address
 from baserate.sources.formats.delimited import read_delimited
-from baserate.sources.formats.grids import Row, find_header, missing_column, table_of_rows
+from baserate.sources.formats.grids import table_of_rows
+from baserate.sources.formats.headers import Row, missing_column
 from baserate.sources.formats.html_tables import is_html, read_tables
 from baserate.sources.formats.json_records import is_json, read_json
 from baserate.sources.formats.parquet import is_parquet, parquet_batches
-from baserate.sources.formats.text import decode
+from baserate.sources.formats.text import as_utf8
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.formats.workbooks import is_workbook, read_sheets
 from baserate.sources.source import Document
@@ -33,12 +34,7 @@ def open_table(address: str | Path, needs: Sequence[str], notation: Notation = _
 
 def read_table(documents: Sequence[Document], needs: Sequence[str], notation: Notation) -> Table:
     """One table of all the unpacked documents."""
-    tables = [
-        concatenate(list(parquet_batches(document, None, notation)), (), document.address)
-        if is_parquet(document)
-        else _read(document, needs, notation)
-        for document in documents
-    ]
+    tables = [_read(document, needs, notation) for document in documents]
     table = concatenate([table for table in tables if len(table)] or tables[:1], needs)
     if not len(table):
         raise InputError(f"{table.address} has a header but no rows. Export it again.")
@@ -60,53 +56,58 @@ def _repeats(parts: Sequence[Table], whole: Table) -> int:
     return repeats if repeats and all(different(part) == len(part) for part in parts) else 0
 
 
+def read_grids(document: Document, encoding: str = "") -> Mapping[str, Sequence[Row]] | None:
+    """The rows of a workbook's sheets or of a page's tables, as "sheet Data" or "table 1". None for other formats."""
+    if is_workbook(document.content):
+        return {f"sheet {name}": rows for name, rows in read_sheets(document).items()}
+    if is_html(document.content):
+        return {f"table {number}": rows for number, rows in enumerate(read_tables(document.content, encoding), 1)}
+    return None
+
+
 def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table:
     address, content = document.address, document.content
-    if is_workbook(document):
-        return _choose(
-            address, _from_grids(address, read_sheets(document), needs, notation.for_typed_numbers()), notation
-        )
-    if is_html(content):
-        grids = {f"table {number}": rows for number, rows in enumerate(read_tables(content), 1)}
-        if not grids:
-            raise InputError(f"{address} is a web page with no table. If it asks for a login, download the file first.")
-        return _choose(address, _from_grids(address, grids, needs, notation), notation)
+    if is_parquet(document):
+        return concatenate(list(parquet_batches(document, needs, notation, all_columns=True)), (), address)
     if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"ARROW1", b"\x28\xb5\x2f\xfd")):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
-    text = decode(content, notation.encoding)
-    if is_json(text):
-        return _choose(address, read_json(address, text, needs, notation), notation)
-    return read_delimited(address, text, needs, notation)
+    try:
+        if (grids := read_grids(document, notation.encoding)) is not None:
+            notation = notation.for_typed_numbers() if is_workbook(content) else notation
+            return _choose(address, _tables_in(address, grids, needs, notation), notation)
+        content = as_utf8(content, notation.encoding)
+    except UnicodeError as error:
+        raise InputError(
+            f"{address} is not in {notation.encoding}: {error}. Give another --encoding, or none."
+        ) from None
+    if is_json(content):
+        return _choose(address, read_json(address, content, needs, notation), notation)
+    return read_delimited(address, content, needs, notation)
 
 
-def _from_grids(
+def _tables_in(
     address: str, grids: Mapping[str, Sequence[Row]], needs: Sequence[str], notation: Notation
-) -> list[Table]:
-    def table(place: str, rows: Sequence[Row]) -> Iterator[Table]:
-        if header := find_header(rows, needs):
-            # In a grid, a cell to the right of the header is a remark and shifts nothing.
-            above, width = header.first_row, header.extent
-            body = [row[:width] for row in rows[above:]]
-            yield table_of_rows(place, header, body, notation, lambda row: f"{place}, row {above + row + 1}")
-
-    tables = [found for name, rows in grids.items() for found in table(f"{address}, {name}", rows)]
+) -> dict[str, Table]:
+    """Those that have the needed columns, by the name that --table takes."""
+    if not grids:
+        raise InputError(f"{address} has no table. If it is a page that asks for a login, download the file first.")
+    read = {name: table_of_rows(f"{address}, {name}", rows, needs, notation) for name, rows in grids.items()}
+    tables = {name.partition(" ")[2]: table for name, table in read.items() if table is not None}
     if not tables:
         raise missing_column(address, [row for rows in grids.values() for row in rows[:20]], needs)
-    return [table for table in tables if len(table)] or tables
+    return {name: table for name, table in tables.items() if len(table)} or tables
 
 
-def _choose(address: str, tables: list[Table], notation: Notation) -> Table:
-    """The first of the tables that have the needed columns, unless the user chose."""
-    named = {table.address.removeprefix(address).removeprefix(", ") or "top": table for table in tables}
-    named = {name.removeprefix("sheet ").removeprefix("table "): table for name, table in named.items()}
+def _choose(address: str, tables: Mapping[str, Table], notation: Notation) -> Table:
+    """The first of the tables, unless the user chose."""
     if notation.table == "all":
-        return concatenate(tables, (), address)
+        return concatenate(list(tables.values()), (), address)
     if notation.table:
-        for name, table in named.items():
+        for name, table in tables.items():
             if name.casefold() == notation.table.casefold():
                 return table
-        raise InputError(f"{address}: {unknown_name('table with these columns named', notation.table, named)}")
-    if len(tables) == 1:
-        return tables[0]
-    note = f"Read {tables[0].address}, the first of {len(tables)} with these columns. "
-    return replace(tables[0], notes=(f"{note}--table chooses from: {', '.join(list(named)[:12])}, or all.",))
+        raise InputError(f"{address}: {unknown_name('table with these columns named', notation.table, tables)}")
+    first, *others = tables.values()
+    note = f"Read {first.address}, the first of {len(tables)} with these columns. "
+    note += f"--table chooses from: {', '.join(list(tables)[:12])}, or all."
+    return replace(first, notes=(note,)) if others else first

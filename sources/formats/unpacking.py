@@ -11,6 +11,7 @@ from baserate.sources.source import Document
 LARGEST_UNPACKED = 2**30
 
 _TABLE_FILE = re.compile(r"(?!__MACOSX/).*\.(csv|tsv|json|jsonl|ndjson|parquet|xls[xmb]?|ods)", re.I)
+_TEXT_FILE = re.compile(r"(?!__MACOSX/|.*(readme|licen[cs]e)).*\.txt", re.I)
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 
 
@@ -36,7 +37,8 @@ def _members(document: Document) -> list[Document]:
         names = archive.namelist()
         if _WORKBOOK_PARTS.intersection(names):
             return [document]
-        tables = sorted(filter(_TABLE_FILE.fullmatch, names)) or names[: len(names) == 1]
+        texts = [name for name in names if _TEXT_FILE.fullmatch(name)]
+        tables = sorted(filter(_TABLE_FILE.fullmatch, names)) or sorted(texts) or names[: len(names) == 1]
         if not tables:
             raise InputError(f"{document.address} holds no CSV, JSON, Parquet or Excel file. Unpack it and name one.")
         return [Document(f"{document.address}/{name}", archive.read(name)) for name in tables]

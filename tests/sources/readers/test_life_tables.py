@@ -1,6 +1,12 @@
+import bz2
 import gzip
+import io
+import lzma
+import zipfile
+from functools import partial
 
 import numpy as np
+import openpyxl
 import pytest
 
 from baserate.sources.fetching import read_address
@@ -89,3 +95,43 @@ def test_faults_are_named(text, year, message):
 @pytest.mark.parametrize("content", [b"age,minutes\n1,2\n", b"", b"PK\x03\x04broken", b"PAR1\0\xff" * 50_000])
 def test_other_files_are_not_life_tables(content):
     assert not is_life_table(Document("file", content))
+
+
+def test_the_ons_table_has_a_sheet_for_each_period_and_the_sexes_side_by_side(shared):
+    documents = read_address(shared / "samples/life_tables/ons_uk_2022-2024.xlsx")
+    parsed = parse_life_table(documents)
+    quartiles = {}
+    for code, sex in enumerate(parsed.groups.names):
+        data = parsed.observations.take(parsed.groups.codes == code)
+        quartiles[sex] = (data.lower[np.searchsorted(data.weight.cumsum(), [25e3, 50e3, 75e3])] + 0.5).tolist()
+    assert quartiles == {"male": [72.5, 82.5, 89.5], "female": [77.5, 86.5, 91.5]}
+    assert (parsed.data_as_of, parse_life_table(documents, 2000).data_as_of) == ("2022-2024", "1999-2001")
+
+
+def zipped(content):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("README.txt", "About these tables")
+        archive.writestr("fltper.txt", content)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, partial(bz2.compress, compresslevel=1), lzma.compress, zipped])
+def test_a_compressed_table_is_recognised_and_read(pack):
+    document = Document("table", pack(ABRIDGED.encode()))
+    assert is_life_table(document)
+    assert rows(parse_life_table([document])) == ROWS
+
+
+def test_the_sexes_may_be_sheets_or_a_column():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for name, left in (("Men 2001", 10), ("Men 2011", 30), ("Women 2011", 40), ("Women 2001", 20)):
+        sheet = book.create_sheet(name)
+        for row in (["age", "lx"], [0, 100], [90, left]):
+            sheet.append(row)
+    book.save(file)
+    long = b"Sex,Age,lx\nMale,0,100\nFemale,0,100\nMale,90,30\nFemale,90,40\n"
+    for content in (file.getvalue(), long):
+        parsed = parse_life_table([Document("table", content)])
+        assert rows(parsed) == [[0, 90, 70], [90, np.inf, 30], [0, 90, 60], [90, np.inf, 40]]
+        assert [parsed.groups.names[code] for code in parsed.groups.codes] == ["male", "male", "female", "female"]
