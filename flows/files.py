@@ -1,7 +1,6 @@
 """Writing a table to the file that a user named."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,18 +12,19 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from baserate.priors.errors import InputError
+from baserate.store import atomic
 
 # A spreadsheet runs a cell that starts with one of these as a formula, unless the whole cell is a number.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[+\-]?[0-9.,]+([eE][+\-]?[0-9]+)?$"
 
 
-def write_table(table: pa.Table, path: Path) -> None:
+def write_table(table: pa.Table, path: Path, access: int = atomic.PUBLIC) -> None:
     """As CSV or Parquet, by the file's ending. In a CSV, text that would run as a formula gets a leading apostrophe."""
     kind = path.suffix.lower()
     if kind not in (".csv", ".parquet"):
         raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .parquet.")
-    with replacing(path) as draft:
+    with replacing(path, access) as draft:
         if kind == ".parquet":
             pq.write_table(table, draft)
         else:
@@ -33,18 +33,16 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` once it is whole."""
-    if path.is_dir():
-        raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
+def replacing(path: Path, access: int = atomic.PUBLIC) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` once it is whole. A symbolic link stays, and is followed."""
+    if path.exists() and not path.is_file():
+        raise InputError(
+            f"Cannot write {path}: it is a {'folder' if path.is_dir() else 'device or pipe'}. Name a file."
+        )
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
+    with atomic.replacing(path.resolve(), access) as draft:
         yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:

@@ -2,16 +2,15 @@
 
 import hashlib
 import os
-import secrets
-import shutil
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
 from baserate.priors.errors import BaserateError, InputError
+from baserate.store.atomic import PRIVATE, PUBLIC, access_of, make_folder, replacing
 
-UNFINISHED = ".unfinished-"
 LOCK_WAIT_SECONDS = 600
 _ABSENT = (FileNotFoundError, NotADirectoryError, IsADirectoryError)
 
@@ -21,7 +20,8 @@ class Files(Protocol):
 
     location: str
 
-    def read(self, key: str) -> bytes | None: ...
+    def read(self, key: str, part: range | None = None) -> bytes | None:
+        """A file, or the bytes at some positions of it; None if there is no such file."""
 
     def checksum(self, key: str) -> str:
         """A file's SHA-256, without holding it in memory; empty if there is no such file."""
@@ -29,16 +29,23 @@ class Files(Protocol):
     def children(self, key: str) -> list[str]:
         """The names of the files and folders in a folder, sorted."""
 
-    def write(self, key: str, content: bytes) -> None: ...
+    def sizes(self, key: str) -> dict[str, int]:
+        """The number of bytes of each file at any depth below a folder, by key."""
 
-    def write_folder(self, key: str, contents: Mapping[str, bytes]) -> None:
-        """The last file appears only when all the others are there."""
+    def write(self, key: str, content: bytes | Iterable[bytes], access: int = PUBLIC) -> None:
+        """`access` is the most that the file may allow: PUBLIC, GROUP or PRIVATE."""
 
-    def swap(self, key: str, old: bytes | None, new: bytes) -> None:
+    def swap(self, key: str, old: bytes | None, new: bytes, access: int = PUBLIC) -> None:
         """Replaces a file that was `old` when the caller, who holds the lock, read it."""
 
     def delete(self, key: str) -> None:
-        """Removes a file or a whole folder, if it is there."""
+        """Removes one file, if it is there, and the folders that this leaves empty. Never a folder with files."""
+
+    def access(self, key: str) -> int:
+        """Who may read a file: PUBLIC, GROUP or PRIVATE. PUBLIC if there is none."""
+
+    def restrict(self, key: str, access: int) -> None:
+        """Takes from a file the rights that go beyond `access`."""
 
     def lock(self, name: str) -> AbstractContextManager[None]:
         """Keeps other writers of this name out. A writer that dies does not keep it."""
@@ -52,17 +59,19 @@ def still_locked(name: str, location: str) -> BaserateError:
 
 
 class Disk:
-    def __init__(self, root: Path) -> None:
+    """Files in a folder. A `private` one is closed to other users before anything is written to it."""
+
+    def __init__(self, root: Path, *, private: bool = False) -> None:
         if root.exists() and not root.is_dir():
             raise InputError(f"The store {root} is a file. Give --store a folder.")
-        self._root = root
+        self._root, self._private = root, private
         self.location = str(root)
 
-    def read(self, key: str) -> bytes | None:
-        try:
-            return (self._root / key).read_bytes()
-        except _ABSENT:
-            return None
+    def read(self, key: str, part: range | None = None) -> bytes | None:
+        with suppress(*_ABSENT), (self._root / key).open("rb") as file:
+            file.seek(part.start if part else 0)
+            return file.read(len(part) if part else -1)
+        return None
 
     def checksum(self, key: str) -> str:
         with suppress(*_ABSENT), (self._root / key).open("rb") as file:
@@ -72,89 +81,62 @@ class Disk:
     def children(self, key: str) -> list[str]:
         try:
             return sorted(os.listdir(self._root / key))  # noqa: PTH208 - a long log needs no Path for each entry
-        except _ABSENT:
+        except (*_ABSENT, PermissionError):
             return []
 
-    def write(self, key: str, content: bytes) -> None:
-        with self._staged(key) as staged:
-            _write_synced(staged, content)
+    def sizes(self, key: str) -> dict[str, int]:
+        found: dict[str, int] = {}
+        with suppress(*_ABSENT, PermissionError), os.scandir(self._root / key) as entries:
+            for entry in entries:
+                with suppress(OSError):
+                    child = f"{key}/{entry.name}"
+                    found |= self.sizes(child) if entry.is_dir() else {child: entry.stat().st_size}
+        return found
 
-    def write_folder(self, key: str, contents: Mapping[str, bytes]) -> None:
-        with self._staged(key) as staged:
-            staged.mkdir()
-            for name, content in contents.items():
-                _write_synced(staged / name, content)
-            _sync_folder(staged)
-            self.delete(key)
+    def write(self, key: str, content: bytes | Iterable[bytes], access: int = PUBLIC) -> None:
+        path = self._root / key
+        try:
+            make_folder(path.parent)
+            with replacing(path, access) as draft, draft.open("wb") as file:
+                file.writelines([content] if isinstance(content, bytes) else content)
+        except OSError as error:
+            raise BaserateError(
+                f"Could not write {path}: {error.strerror}. Make room or allow writing there, then try again."
+            ) from None
 
-    def swap(self, key: str, old: bytes | None, new: bytes) -> None:
+    def swap(self, key: str, old: bytes | None, new: bytes, access: int = PUBLIC) -> None:
         # The operating system never takes a lock from a living process, so the file is still `old`.
-        self.write(key, new)
+        self.write(key, new, access)
 
     def delete(self, key: str) -> None:
         path = self._root / key
-        if path.is_dir() and not path.is_symlink():
-            # Renamed first, so that a kill never leaves half a version under its own name.
-            shutil.rmtree(path.rename(_unfinished_beside(path)))
-        else:
-            path.unlink(missing_ok=True)
-        if path.parent != self._root:
-            with suppress(OSError):
-                path.parent.rmdir()
+        if not path.is_dir():
+            with suppress(*_ABSENT):
+                path.unlink()
+        with suppress(OSError):
+            for folder in Path(key).parents[:-1]:
+                (self._root / folder).rmdir()
+
+    def access(self, key: str) -> int:
+        with suppress(*_ABSENT):
+            return access_of((self._root / key).stat().st_mode)
+        return PUBLIC
+
+    def restrict(self, key: str, access: int) -> None:
+        with suppress(*_ABSENT):
+            if (mode := stat.S_IMODE((self._root / key).stat().st_mode)) & PUBLIC & ~access:
+                (self._root / key).chmod(mode & access)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         from filelock import FileLock, Timeout  # Readers never lock, and start sooner without it.
 
-        _make_folder(self._root / ".locks")
+        make_folder(self._root / ".locks")
+        if self._private:
+            self.restrict("", PRIVATE)
         try:
             held = FileLock(self._root / ".locks" / name).acquire(timeout=LOCK_WAIT_SECONDS)
         except Timeout:
             raise still_locked(name, self.location) from None
         with held:
             yield
-
-    @contextmanager
-    def _staged(self, key: str) -> Iterator[Path]:
-        """A path to fill, which then takes the key's place in one rename."""
-        path = self._root / key
-        staged = _unfinished_beside(path)
-        try:
-            _make_folder(path.parent)
-            yield staged
-            staged.replace(path)
-            _sync_folder(path.parent)
-        except OSError as error:
-            with suppress(OSError):
-                self.delete(str(staged.relative_to(self._root)))
-            raise BaserateError(
-                f"Could not write {path}: {error.strerror}. Make room or allow writing there, then try again."
-            ) from None
-
-
-def _unfinished_beside(path: Path) -> Path:
-    return path.with_name(UNFINISHED + secrets.token_hex(8))
-
-
-def _write_synced(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _make_folder(path: Path) -> None:
-    if not path.is_dir():
-        _make_folder(path.parent)
-        path.mkdir(exist_ok=True)
-        _sync_folder(path.parent)
-
-
-def _sync_folder(path: Path) -> None:
-    """Makes the folder's entries durable. Windows has no such call."""
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -19,7 +19,7 @@ NAME = re.compile(r"\w[\w-]{0,63}")
 VERSION_DIGITS = 12
 VERSION = re.compile(f"[0-9a-f]{{{VERSION_DIGITS}}}")
 
-Record = TypeVar("Record", "Manifest", "Fetch", "Event")
+Record = TypeVar("Record", "Manifest", "Fetch", "Event", "Pending")
 
 
 class DamagedError(BaserateError):
@@ -37,6 +37,21 @@ class Fetch:
     addresses: list[str] = field(default_factory=list)
     documents: list[dict[str, str]] = field(default_factory=list)
     """Each with `address`, `sha256`, `etag` and `last_modified`."""
+    reading: str = ""
+    """A digest of the documents, the settings and the release: all that decides what parsing gives."""
+    version: str = ""
+    """The version that they gave."""
+    detail: str = ""
+    """What a refresh says on finding that version unchanged."""
+    checksums: Mapping[str, str] = field(default_factory=dict)
+    """By key, the SHA-256 of the files outside that version's folder which were made from these documents."""
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Files that a writer is about to write or delete. The next writer deletes those that no record needs."""
+
+    keys: list[str]
 
 
 @dataclass(frozen=True)
@@ -58,6 +73,8 @@ class Manifest:
     documents: list[dict[str, str]] = field(default_factory=list)
     tables: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each `<table>.parquet`."""
+    compressed: bool = False
+    """Whether its documents are in snapshots/, and not in raw/ as release 0.1.0 kept them."""
 
     @property
     def sample_size(self) -> float | None:
@@ -70,12 +87,12 @@ class Event:
     """One entry of a prior's log."""
 
     kind: str
-    """published, checked, failed, held, rolled_back, rebuilt or pruned."""
+    """published, checked, failed, held, rolled_back, kept (rolled back under another id), rebuilt or pruned."""
     time: str
     version: str = ""
     detail: str = ""
     rejected: str = ""
-    """After a rollback, the `inputs` of the version that was left."""
+    """After a rollback, the `inputs` of the version that was left. For `kept`, those of its own version."""
 
 
 def check_name(name: str) -> str:
@@ -95,7 +112,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def encode(record: Manifest | Fetch | Event | None = None) -> bytes:
+def encode(record: Manifest | Fetch | Event | Pending | None = None) -> bytes:
     """JSON that carries the format version and its own checksum."""
     return _sealed({"format_version": FORMAT_VERSION, **(asdict(record) if record else {})})
 

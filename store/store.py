@@ -12,7 +12,6 @@ from urllib.parse import quote
 
 import platformdirs
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
@@ -25,6 +24,7 @@ from baserate.store.format import (
     Event,
     Fetch,
     Manifest,
+    NewerFormatError,
     check_name,
     checksum,
     decode,
@@ -33,8 +33,12 @@ from baserate.store.format import (
 from baserate.store.items import items_from_table
 from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
+from baserate.store.parquet import from_parquet, from_sound_parquet
+from baserate.store.snapshots import document_keys, read_document
 
 MARKER = "store.json"
+WRITTEN_BY_STORE = b"baserate_store"
+"""In the metadata of a table that no other record of the store lists."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Store:
     """Versioned priors in a folder or under `s3://bucket/prefix`. A `ref` is NAME or NAME@VERSION."""
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
-        given = location or os.environ.get("BASERATE_STORE") or platformdirs.user_data_dir("baserate")
+        given = location or os.environ.get("BASERATE_STORE") or _default_folder()
         self.files = _open(os.fspath(given))
         self.location = self.files.location
         # The marker holds nothing but the format, which each manifest repeats, so damage to it stops no reader.
@@ -76,7 +80,7 @@ class Store:
         return [
             name
             for name in filter(NAME.fullmatch, self.files.children(""))
-            if self.files.read(f"{name}/LATEST") is not None or (unpublished and self.log(name).entries)
+            if self._has_pointer(name) or (unpublished and self.log(name))
         ]
 
     def current(self, name: str) -> str:
@@ -91,8 +95,13 @@ class Store:
 
     def versions(self, name: str) -> list[str]:
         """The ids of the stored versions, held ones too, with the most recently used last."""
-        last_use = {entry.version: entry.number for entry in self.log(name).entries}
-        return sorted(filter(VERSION.fullmatch, self.files.children(name)), key=lambda v: last_use.get(v, 0))
+        last = {entry.version: entry for entry in self.log(name).entries}
+        stored = [
+            version
+            for version in filter(VERSION.fullmatch, self.files.children(name))
+            if (version in last and last[version].kind != "pruned") or self._has_manifest(name, version)
+        ]
+        return sorted(stored, key=lambda version: last[version].number if version in last else 0)
 
     def resolve(self, ref: str) -> tuple[str, str]:
         """The name and the full version id. VERSION may be the start of an id, or `held`."""
@@ -103,6 +112,8 @@ class Store:
             raise self.unknown(name)
         if wanted == "held" and (held := self.log(name).held()):
             return name, held.version
+        if VERSION.fullmatch(wanted) and self._has_manifest(check_name(name), wanted):
+            return name, wanted
         versions = self.versions(name)
         if not versions:
             raise self.unknown(name)
@@ -140,7 +151,10 @@ class Store:
         if table not in manifest.tables:
             raise unknown_name(f"table of {ref} named", table, manifest.tables)
         key = f"{manifest.name}/{manifest.version}/{table}.parquet"
-        return self._checked(key, manifest.tables[table], f"Rebuild it with `baserate refresh {ref}`.")
+        content = self.files.read(key)
+        if content is None or checksum(content) != manifest.tables[table]:
+            raise self._damaged([key], f"Rebuild it with `baserate refresh {ref}`.")
+        return content
 
     def tables(self, ref: str, names: Iterable[str] | None = None) -> dict[str, pa.Table]:
         """The named tables, or all, of one version. The bytes that are parsed are those that passed the checksum."""
@@ -153,7 +167,7 @@ class Store:
             if self.resolve(ref) == (name, version):
                 raise
             return self.tables(ref, wanted)  # It was replaced and pruned while being read.
-        return {table: _parsed(content) for table, content in contents.items()}
+        return {table: from_parquet(content) for table, content in contents.items()}
 
     def load(self, ref: str) -> Prior:
         """The prior of NAME or NAME@VERSION, without its items."""
@@ -172,10 +186,27 @@ class Store:
 
     def open_items(self, ref: str) -> Items | None:
         """A version's open items, with their columns in the latest export that gave it; None if they are not kept."""
-        content = self.files.read("{}/open/{}.parquet".format(*self.resolve(ref)))
-        with suppress(pa.ArrowException, OSError):
-            return None if content is None else items_from_table(_parsed(content))
-        return None
+        table = from_sound_parquet(self.files.read("{}/open/{}.parquet".format(*self.resolve(ref))))
+        return None if table is None else items_from_table(table)
+
+    def forecast_versions(self, name: str) -> list[str]:
+        """The versions whose forecasts are kept, oldest first. Forecasts outlive a version that is pruned."""
+        files = set(self.files.children(f"{check_name(name)}/forecasts"))
+        logged = dict.fromkeys(entry.version for entry in self.log(name).entries if entry.version)
+        return [version for version in logged if f"{version}.parquet" in files]
+
+    def forecasts(self, name: str, version: str) -> pa.Table | None:
+        """The open items' forecasts as that version made them; None if they are missing or damaged."""
+        return from_sound_parquet(self.files.read(f"{check_name(name)}/forecasts/{version}.parquet"))
+
+    def track_record(self, name: str) -> pa.Table | None:
+        """The running table that earlier forecasts are scored from; None if it is missing or damaged."""
+        table = from_sound_parquet(self.files.read(f"{check_name(name)}/track_record.parquet"))
+        return table if table is not None and WRITTEN_BY_STORE in (table.schema.metadata or {}) else None
+
+    def access(self, name: str) -> int:
+        """The most that a copy of this prior's data may allow: PUBLIC, GROUP or PRIVATE."""
+        return self.files.access(f"{check_name(name)}/LATEST")
 
     def log(self, name: str) -> Log:
         return Log(self.files, check_name(name))
@@ -183,7 +214,7 @@ class Store:
     def history(self, name: str, *, checks: bool = False) -> list[Event]:
         """What has happened to a prior, oldest first. Checks that found nothing new are left out unless asked for."""
         log = self.log(name.partition("@")[0])
-        return [log.event(entry) for entry in log.entries if checks or entry.kind != "checked"]
+        return log.events([entry for entry in log.entries if checks or entry.kind != "checked"])
 
     def status(self, name: str) -> Status:
         return self.log(name.partition("@")[0]).status()
@@ -194,41 +225,63 @@ class Store:
         documents = [self.raw(manifest.name, document) for document in manifest.documents]
         return Snapshot(dict(manifest.settings), manifest.addresses, documents)
 
-    def last_fetch(self, name: str) -> Snapshot | None:
-        """The documents that were last read and understood, whether or not they were published."""
+    def fetch_record(self, name: str) -> Fetch | None:
+        """What was last read and understood, whether or not it was published."""
         key = f"{check_name(name)}/fetched/index.json"
         with suppress(DamagedError):
-            fetch = decode(Fetch, self.files.read(key), f"{self.location}/{key}")
-            apart = set(self.files.children(f"{name}/fetched"))
-            documents = [self.raw(name, d, "fetched" if d["sha256"] in apart else "raw") for d in fetch.documents]
-            return Snapshot({}, fetch.addresses, documents)
+            return decode(Fetch, self.files.read(key), f"{self.location}/{key}")
         return None
 
-    def raw(self, name: str, document: dict[str, str], folder: str = "raw") -> dict[str, Any]:
+    def last_fetch(self, name: str) -> Snapshot | None:
+        """The documents of `fetch_record`, if they are all whole."""
+        with suppress(DamagedError):
+            if fetch := self.fetch_record(name):
+                folders = ("snapshots", "fetched")
+                return Snapshot({}, fetch.addresses, [self.raw(name, d, folders) for d in fetch.documents])
+        return None
+
+    def raw(self, name: str, document: dict[str, str], folders: Iterable[str] = ("snapshots",)) -> dict[str, Any]:
         """A document of a manifest, with its `content` in place of its `sha256`."""
         digest = document["sha256"]
         if not digest.isalnum():
             raise DamagedError(f"A record of {name} in {self.location} names {digest!r}, which is no checksum.")
-        advice = f"`baserate refresh {name}` restores it if the source still has these bytes."
-        content = self._checked(f"{name}/{folder}/{digest}", digest, advice)
-        return {key: document[key] for key in ("address", "etag", "last_modified")} | {"content": content}
+        keys = [key for folder in folders for key in document_keys(name, digest, folder)]
+        for key in keys:
+            if (content := read_document(self.files, key, digest)) is not None:
+                return {key: value for key, value in document.items() if key != "sha256"} | {"content": content}
+        raise self._damaged(keys, f"`baserate refresh {name}` restores it if the source still has these bytes.")
 
-    def _checked(self, key: str, digest: str, advice: str) -> bytes:
-        content = self.files.read(key)
-        if content is None or checksum(content) != digest:
-            fault = "is missing" if content is None else "is damaged: it does not match its checksum"
-            raise DamagedError(f"{self.location}/{key} {fault}. {advice}")
-        return content
+    def _damaged(self, keys: list[str], advice: str) -> DamagedError:
+        """The error for a file that is sound under none of these keys."""
+        if found := next(filter(self.files.checksum, keys), ""):
+            return DamagedError(f"{self.location}/{found} is damaged: it does not match its checksum. {advice}")
+        return DamagedError(f"{self.location}/{keys[0]} is missing. {advice}")
+
+    def _has_pointer(self, name: str) -> bool:
+        """Whether there is a LATEST, sound or damaged, that is not some file of the user's."""
+        pointer = self.files.read(f"{name}/LATEST")
+        if pointer is None:
+            return False
+        return self._has_manifest(name, pointer.decode(errors="replace").strip()) or bool(self.versions(name))
+
+    def _has_manifest(self, name: str, version: str) -> bool:
+        try:
+            return bool(VERSION.fullmatch(version)) and self.manifest_of(name, version).version == version
+        except DamagedError:
+            return False
+        except NewerFormatError:
+            return True
 
 
-def _parsed(content: bytes) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(content)).read()
+def _default_folder() -> Path:
+    return platformdirs.user_data_path("baserate")
 
 
 def _open(location: str) -> Files:
     scheme, is_url, _ = location.partition("://")
     if not is_url:
-        return Disk(Path(location).expanduser().absolute())
+        root = Path(location).expanduser().absolute()
+        return Disk(root, private=root == _default_folder().absolute())
     if scheme.lower() != "s3":
         raise InputError(f"A store cannot be at {scheme}://. Give a folder or s3://bucket/prefix.")
     try:

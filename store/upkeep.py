@@ -6,8 +6,9 @@ from typing import Any
 
 from baserate.priors.errors import InputError
 from baserate.store.format import DamagedError
+from baserate.store.inventory import PENDING, Inventory
 from baserate.store.store import Store
-from baserate.store.writer import writing
+from baserate.store.writer import Writer
 
 
 def all_names(store: Store) -> list[str]:
@@ -22,12 +23,12 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     name, at, _ = ref.partition("@")
     versions = [store.resolve(ref)[1]] if at else store.versions(name)
     log = store.log(name)
-    if not versions and not log.entries:
+    if not versions and not log:
         raise store.unknown(name)
     sound_raw: set[str] = set()
     found = [(v, fault) for v in versions for fault in list(_version_faults(store, name, v, sound_raw)) or [""]]
     if not at:
-        checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.entries]
+        checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.recent()]
         checks.append(partial(_check_nothing_vanished, store, name))
         if log.last_move() or store.files.read(f"{name}/LATEST") is not None:
             checks.append(partial(_check_pointer, store, name))
@@ -35,33 +36,56 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     return [{"name": name, "version": version, "ok": not fault, "fault": fault} for version, fault in found]
 
 
-def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> list[str]:
-    """Removes NAME@VERSION, or all but `keep` versions of NAME, sparing the current and a held one. Returns the ids."""
-    name, version = store.resolve(ref)
-    with writing(store, name) as writer:
-        held = writer.log.held()
-        spared = {store.resolve(name)[1], held.version if held else ""}
-        if not writer.current or writer.current not in store.versions(name):
-            raise DamagedError(f"The current version of {name} is missing. Run `baserate refresh {name}` first.")
-        # Versions that a rollback can reach are worth more than those which were held or rolled back.
-        lineage = set(writer.log.lineage())
-        others = sorted((v for v in store.versions(name) if v not in spared), key=lineage.__contains__)
-        doomed = [version] if "@" in ref else others[: max(len(others) - max(keep - 1, 0), 0)]
-        if writer.current in doomed:
-            raise InputError(f"{name}@{version} is the current version, which is never pruned. Roll back first.")
+def prune(store: Store, ref: str, keep: int, *, dry_run: bool = False) -> dict[str, list[str]]:
+    """Removes NAME@VERSION, or all but `keep` versions of NAME, sparing the current and a held one.
+
+    Returns the keys of the files that go, by version. Those under "" were left by a writer that was killed.
+    """
+    name = store.resolve(ref)[0]
+    with store.files.lock(name):
+        inventory, sizes = Inventory(store, name), store.files.sizes(name)
+        doomed = inventory.of_versions([*_doomed(store, ref, keep), *_vanished(store, name)])
+        going = doomed | {"": [*inventory.leftovers(), f"{name}/{PENDING}"]}
         if not dry_run:
-            for version in (*doomed, *_vanished(store, name)):
-                writer.drop(version)
-            writer.drop_unused_raw()
-    return doomed
+            Writer(store, name).drop(doomed)
+    return {version: found for version, keys in going.items() if (found := [key for key in keys if key in sizes])}
 
 
-def remove(store: Store, name: str) -> None:
-    """Deletes a prior with all its versions, snapshots and log."""
-    if not (store.log(name).entries or store.versions(name)):
+def remove(store: Store, name: str, *, dry_run: bool = False) -> list[str]:
+    """Deletes a prior with all its versions, snapshots, forecasts and log. Returns the keys of the files that go."""
+    if not is_stored(store, name):
         raise store.unknown(name)
-    with writing(store, name) as writer:
-        writer.remove()
+    with store.files.lock(name):
+        keys = list(Inventory(store, name).everything())
+        if not dry_run:
+            Writer(store, name).remove()
+    return keys
+
+
+def is_stored(store: Store, name: str) -> bool:
+    """Whether the store has a log or a version under this name."""
+    return bool(store.log(name) or store.versions(name))
+
+
+def size_of(store: Store, name: str) -> int:
+    """The bytes of all the files of a prior."""
+    return sum(Inventory(store, name).everything().values())
+
+
+def _doomed(store: Store, ref: str, keep: int) -> list[str]:
+    name, version = store.resolve(ref)
+    log, current, stored = store.log(name), store.resolve(name)[1], store.versions(name)
+    if current not in stored:
+        raise DamagedError(f"The current version of {name} is missing. Run `baserate refresh {name}` first.")
+    if "@" in ref:
+        if version == current:
+            raise InputError(f"{name}@{version} is the current version, which is never pruned. Roll back first.")
+        return [version]
+    spared = {current, held.version if (held := log.held()) else ""}
+    # Versions that a rollback can reach are worth more than those which were held or rolled back.
+    lineage = set(log.lineage())
+    others = sorted((version for version in stored if version not in spared), key=lineage.__contains__)
+    return others[: max(len(others) - max(keep - 1, 0), 0)]
 
 
 def _version_faults(store: Store, name: str, version: str, sound_raw: set[str]) -> Iterator[str]:

@@ -2,77 +2,115 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
-from baserate.store.files import UNFINISHED
-from baserate.store.format import VERSION, DamagedError, Event, Fetch, Manifest, check_name, checksum, encode, now
+from baserate.store.atomic import PUBLIC
+from baserate.store.format import DamagedError, Event, Fetch, Manifest, Pending, check_name, checksum, encode, now
+from baserate.store.inventory import (
+    PENDING,
+    Inventory,
+    drafts,
+    fetched_keys,
+    has_track_record,
+    pending_keys,
+    table_keys,
+)
 from baserate.store.items import items_table
-from baserate.store.store import MARKER, Store
-
-_FOLDERS = ("raw", "fetched", "open", "log")
+from baserate.store.parquet import to_parquet
+from baserate.store.snapshots import compressed, document_keys, holds_document
+from baserate.store.store import MARKER, WRITTEN_BY_STORE, Store
 
 
 @contextmanager
-def writing(store: Store, name: str) -> Iterator[Writer]:
-    """The only way to change a prior: one writer at a time."""
+def writing(store: Store, name: str, access: int = PUBLIC) -> Iterator[Writer]:
+    """The only way to change a prior: one writer at a time.
+
+    None of the prior's files will allow more than `access`, nor more than its pointer already does.
+    """
     with store.files.lock(check_name(name)):
         if store.files.read(MARKER) is None:
             store.files.write(MARKER, encode())
-        yield Writer(store, name)
+        yield Writer(store, name, access)
+
+
+def refuse_other_case(name: str, names: Iterable[str]) -> None:
+    """On macOS and Windows, two names that differ only in case would share one folder."""
+    taken = list(names)
+    if name not in taken and (twins := [other for other in taken if other.casefold() == name.casefold()]):
+        raise InputError(f"{name!r} differs from {twins[0]!r} only in case. Write {twins[0]!r}, or use another name.")
 
 
 class Writer:
-    """Made by `writing`. It first tidies up after a writer that was killed."""
+    """Made under the prior's lock, as by `writing`. It first tidies up after a writer that was killed."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, name: str, access: int = PUBLIC) -> None:
         self._store, self._files, self._name = store, store.files, name
         self._pointer = self._files.read(f"{name}/LATEST")
+        self._access = access & store.access(name)
         self.log = store.log(name)
-        self._kept: set[str] = set()
+        self._sound: set[str] = set()
         self.current = ""
         with suppress(DamagedError):
             self.current = store.current(name)
             if self.current:
                 store.manifest_of(name, self.current)  # Refuses a newer format before anything is written.
+        self._refuse_what_is_in_the_way()
         self._reconcile()
-        for folder in (name, *(f"{name}/{folder}" for folder in _FOLDERS)):
-            for child in self._files.children(folder):
-                if child.startswith(UNFINISHED):
-                    self._files.delete(f"{folder}/{child}")
+        self._clear_leftovers()
+        if self._pointer is not None and self._access != store.access(name):
+            # The pointer comes last, so that after a kill the next writer starts again.
+            for key in reversed(Inventory(store, name).everything()):
+                self._files.restrict(key, self._access)
 
     def record(self, kind: str, version: str = "", detail: str = "", rejected: str = "") -> None:
-        self.log.append(Event(kind, now(), version, detail, rejected))
+        self.log.append(Event(kind, now(), version, detail, rejected), self._access)
 
     def add(self, manifest: Manifest, tables: Mapping[str, pa.Table], raw: Mapping[str, bytes]) -> None:
         """Stores a version without making it current. One that is already there and whole stays as it is."""
-        if is_whole(self._store, self._name, manifest.version):
-            self.restore_raw(manifest.version, raw)
+        name, version = self._name, manifest.version
+        if is_whole(self._store, name, version):
+            self.restore_raw(version, raw)
             return
-        for digest, content in raw.items():
-            self._keep("raw", digest, content)
-        with ThreadPoolExecutor() as threads:
-            contents = dict(zip(tables, threads.map(_parquet, tables.values()), strict=True))
-        manifest = replace(manifest, tables={table: checksum(content) for table, content in contents.items()})
-        files = {f"{table}.parquet": content for table, content in contents.items()}
-        self._files.write_folder(f"{self._name}/{manifest.version}", files | {"manifest.json": encode(manifest)})
+        documents = [document_keys(name, digest)[0] for digest in raw]
+        with self._pending([*documents, *table_keys(name, version, tables)]), ThreadPoolExecutor() as threads:
+            packing = threads.map(to_parquet, tables.values(), tables)
+            for digest, content in raw.items():
+                self._keep(document_keys(name, digest)[0], digest, content)
+            contents = dict(zip(tables, packing, strict=True))
+            for table, content in contents.items():
+                self._write(f"{version}/{table}.parquet", content)
+            checksums = {table: checksum(content) for table, content in contents.items()}
+            manifest = replace(manifest, tables=checksums, compressed=True)
+            self._write(f"{version}/manifest.json", encode(manifest))
 
     def restore_raw(self, version: str, raw: Mapping[str, bytes]) -> None:
         """Repairs a stored version's snapshot with those of these documents that belong to it."""
         for document in self._store.manifest_of(self._name, version).documents:
-            if document["sha256"] in raw:
-                self._keep("raw", document["sha256"], raw[document["sha256"]])
+            if (digest := document["sha256"]) in raw and not self._sound_copy(digest):
+                self._keep(document_keys(self._name, digest)[0], digest, raw[digest])
 
     def keep_open(self, version: str, items: Items) -> None:
         """Replaces a version's open items, whose other columns can change while the prior does not."""
-        self._files.write(f"{self._name}/open/{version}.parquet", _parquet(items_table(self._name, items)))
+        self._write(f"open/{version}.parquet", to_parquet(items_table(self._name, items)))
+
+    def keep_forecasts(self, version: str, table: pa.Table) -> None:
+        """Writes the forecasts that a version made, unless they are there: a forecast is never rewritten."""
+        if self._store.forecasts(self._name, version) is None:
+            self._write(f"forecasts/{version}.parquet", to_parquet(table))
+
+    def keep_track_record(self, table: pa.Table) -> None:
+        """Replaces the running table that earlier forecasts are scored from."""
+        if not has_track_record(self._store, self._name):
+            self._refuse_if_there("track_record.parquet")
+        marked = table.replace_schema_metadata((table.schema.metadata or {}) | {WRITTEN_BY_STORE: b""})
+        self._write("track_record.parquet", to_parquet(marked))
 
     def publish(self, version: str, detail: str = "") -> None:
         """Makes a stored version the current one."""
@@ -81,12 +119,18 @@ class Writer:
 
     def remember(self, fetch: Fetch, raw: Mapping[str, bytes]) -> None:
         """Keeps the latest documents, which may differ from any version's, for conditional GET and `--offline`."""
-        in_versions = set(self._files.children(f"{self._name}/raw"))
-        for digest, content in raw.items():
-            self._keep("raw" if digest in in_versions else "fetched", digest, content)
-        self._files.write(f"{self._name}/fetched/index.json", encode(fetch))
-        for stale in set(self._files.children(f"{self._name}/fetched")) - (set(raw) - in_versions) - {"index.json"}:
-            self._files.delete(f"{self._name}/fetched/{stale}")
+        name, before = self._name, self._store.fetch_record(self._name)
+        places = {digest: self._sound_copy(digest) for digest in raw}
+        apart = {digest: document_keys(name, digest, "fetched")[0] for digest in raw if not places[digest]}
+        stale = [key for key in fetched_keys(name, before) if key not in apart.values()]
+        with self._pending([*apart.values(), *stale]):
+            for digest, key in apart.items():
+                self._keep(key, digest, raw[digest])
+            made = [*(places | apart).values(), f"{name}/open/{fetch.version}.parquet"]
+            self._write(
+                "fetched/index.json", encode(replace(fetch, checksums={k: self._files.checksum(k) for k in made}))
+            )
+            self._delete(stale)
 
     def roll_back(self, version: str = "") -> str:
         """Makes `version`, or the whole one before the current one, current again. Returns its id."""
@@ -105,45 +149,92 @@ class Writer:
         self._point_at(version)
         return version
 
-    def drop(self, version: str) -> None:
-        """Deletes the tables of a version that is not current. `drop_unused_raw` then deletes its documents."""
-        self.record("pruned", version)
-        self._files.delete(f"{self._name}/open/{version}.parquet")
-        self._files.delete(f"{self._name}/{version}")
+    def drop(self, files_of_version: Mapping[str, Sequence[str]]) -> None:
+        """Deletes versions that are not current, with the files that `Inventory.of_versions` gives for them."""
+        with self._pending([key for keys in files_of_version.values() for key in keys]):
+            for version, keys in files_of_version.items():
+                self.record("pruned", version)
+                self._delete(keys)
 
-    def drop_unused_raw(self) -> None:
-        # What a damaged manifest needs is unknown, so then everything stays.
-        with suppress(DamagedError):
-            manifests = [self._store.manifest_of(self._name, v) for v in self._store.versions(self._name)]
-            used = {document["sha256"] for manifest in manifests for document in manifest.documents}
-            for digest in set(self._files.children(f"{self._name}/raw")) - used:
-                self._files.delete(f"{self._name}/raw/{digest}")
+    def drop_forecasts(self, versions: Iterable[str]) -> None:
+        self._delete(f"{self._name}/forecasts/{version}.parquet" for version in versions)
 
     def remove(self) -> None:
         """Deletes what the store wrote for this prior, and nothing else that lies in its folder."""
-        versions = filter(VERSION.fullmatch, self._files.children(self._name))
-        for child in ("LATEST", *versions, *_FOLDERS):
-            self._files.delete(f"{self._name}/{child}")
+        inventory = Inventory(self._store, self._name)
+        keys, data = list(inventory.everything()), inventory.data()
+        with self._pending(data):
+            self._delete([key for key in keys[:1] if key.endswith("/LATEST")] + data)
+        self._delete(keys)
+
+    def _refuse_what_is_in_the_way(self) -> None:
+        """A file of the user's where the store would write one of its own."""
+        refuse_other_case(self._name, (n for n in self._files.children("") if self._is_twin(n)))
+        if not self.log.last_move() and not self._store.versions(self._name):
+            self._refuse_if_there("LATEST")
+        if not self.log.last("checked", "held") and not self._store.fetch_record(self._name):
+            self._refuse_if_there("fetched/index.json")
+
+    def _is_twin(self, other: str) -> bool:
+        return other.casefold() == self._name.casefold() and (other == self._name or bool(self._store.log(other)))
+
+    def _refuse_if_there(self, path: str) -> None:
+        if self._files.checksum(f"{self._name}/{path}"):
+            raise InputError(
+                f"{self._store.location}/{self._name}/{path} was not written by baserate, and would be replaced. "
+                "Move it, or choose another name or --store."
+            )
+
+    def _clear_leftovers(self) -> None:
+        store, name = self._store, self._name
+        if pending_keys(store, name):
+            self._delete([*Inventory(store, name).leftovers(), f"{name}/{PENDING}"])
+        else:
+            self._delete(drafts(store, name, ()))
+
+    @contextmanager
+    def _pending(self, keys: list[str]) -> Iterator[None]:
+        """Records the files that the block writes or deletes, since after a kill no other record may name them."""
+        if keys:
+            self._write(PENDING, encode(Pending(keys)))
+        yield
+        if keys:
+            self._files.delete(f"{self._name}/{PENDING}")
 
     def _reconcile(self) -> None:
         """The pointer is the truth and the log catches up with it, unless the pointer is lost or leads nowhere."""
-        logged, stored = self.log.last_move(), self._files.children(self._name)
+        logged = self.log.last_move()
         if self.current == logged:
             return
+        stored = self._store.versions(self._name)
         if self.current in stored:
             self.record("published", self.current)
         elif logged in stored:
             self._point_at(logged)
 
-    def _keep(self, folder: str, digest: str, content: bytes) -> None:
-        """Writes a document unless a sound copy is there."""
-        key = f"{self._name}/{folder}/{digest}"
-        if key not in self._kept and self._files.checksum(key) != digest:
-            self._files.write(key, content)
-        self._kept.add(key)
+    def _keep(self, key: str, digest: str, content: bytes) -> None:
+        """Writes a document, unless a sound copy is there."""
+        if key not in self._sound and not holds_document(self._files, key, digest):
+            self._files.write(key, compressed(content), self._access)
+        self._sound.add(key)
+
+    def _sound_copy(self, digest: str) -> str:
+        """The key of a version's document; empty if it is missing or damaged."""
+        for key in document_keys(self._name, digest):
+            if key in self._sound or holds_document(self._files, key, digest):
+                self._sound.add(key)
+                return key
+        return ""
+
+    def _write(self, path: str, content: bytes) -> None:
+        self._files.write(f"{self._name}/{path}", content, self._access)
+
+    def _delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._files.delete(key)
 
     def _point_at(self, version: str) -> None:
-        self._files.swap(f"{self._name}/LATEST", self._pointer, version.encode())
+        self._files.swap(f"{self._name}/LATEST", self._pointer, version.encode(), self._access)
         self._pointer, self.current = version.encode(), version
 
 
@@ -156,11 +247,3 @@ def is_whole(store: Store, name: str, version: str) -> bool:
     except DamagedError:
         return False
     return True
-
-
-def _parquet(table: pa.Table) -> bytes:
-    buffer = pa.BufferOutputStream()
-    # Numbers seldom repeat, so a dictionary of them makes the file larger and slower to write.
-    text = [column.name for column in table.schema if column.type == pa.string()]
-    pq.write_table(table, buffer, compression="zstd", use_dictionary=text)
-    return buffer.getvalue().to_pybytes()

@@ -70,9 +70,10 @@ def add_command(
 
 @click.command()
 @click.argument("name", shell_complete=complete_name)
+@click.option("--dry-run", is_flag=True, help="Only list the files that would be deleted.")
 @store_option
 @catalog_option
-def remove_command(name: str, location: str | None, catalog: Path | None) -> None:
+def remove_command(name: str, dry_run: bool, location: str | None, catalog: Path | None) -> None:
     """Delete a prior with all its versions, and its entry in the catalogue.
 
     Your own files are not touched. A built-in comes back, from its usual address, with the next refresh.
@@ -85,8 +86,9 @@ def remove_command(name: str, location: str | None, catalog: Path | None) -> Non
     from baserate.store import Store
 
     store = Store(location)
-    remove_source(store, catalog or store.catalog_path, name)
-    say(f"Removed {name}.")
+    keys = remove_source(store, catalog or store.catalog_path, name, dry_run=dry_run)
+    for line in [f"{store.location}/{key}" for key in keys] if dry_run else [f"Removed {name}."]:
+        say(line)
 
 
 def _summary(items: "Items") -> str:

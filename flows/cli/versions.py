@@ -120,7 +120,7 @@ def verify_command(refs: tuple[str, ...], location: str | None, as_json: bool) -
 @click.option(
     "--keep", type=click.IntRange(min=0), default=5, show_default=True, help="Versions to keep, counting the current."
 )
-@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@click.option("--dry-run", is_flag=True, help="Only list the files that would be deleted.")
 @store_option
 @json_option
 def prune_command(refs: tuple[str, ...], keep: int, dry_run: bool, location: str | None, as_json: bool) -> None:
@@ -137,9 +137,12 @@ def prune_command(refs: tuple[str, ...], keep: int, dry_run: bool, location: str
 
     store = Store(location)
     rows = [
-        {"name": ref.partition("@")[0], "version": version}
+        {"name": ref.partition("@")[0], "version": version, "files": [f"{store.location}/{key}" for key in keys]}
         for ref in refs or store.names()
-        for version in prune(store, ref, keep, dry_run=dry_run)
+        for version, keys in prune(store, ref, keep, dry_run=dry_run).items()
     ]
-    print_rows(rows, as_json)
-    note(f"Versions {'to remove' if dry_run else 'removed'}: {len(rows) or 'none'}.")
+    if dry_run and not as_json:
+        print_rows([row | {"file": file} for row in rows for file in row["files"]], False, ["name", "version", "file"])
+    else:
+        print_rows(rows, as_json, ["name", "version"])
+    note(f"Versions {'to remove' if dry_run else 'removed'}: {sum(bool(row['version']) for row in rows) or 'none'}.")

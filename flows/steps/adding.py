@@ -10,15 +10,18 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from baserate.flows.steps import RefreshResult, refresh_source
+from baserate.flows.steps.catalog_edits import remove_entry, write_entry
 from baserate.flows.steps.runner import Runner
 from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
+from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog.discovery import discover
 from baserate.sources.catalog.entries import DESCRIPTIONS, settings_of
-from baserate.sources.catalog.file import anchored, read_entries, remove_entry, write_entry
+from baserate.sources.catalog.file import anchored, read_entries
 from baserate.sources.fetching.addresses import redact, secrets_in
 from baserate.store import Store, check_name
-from baserate.store.upkeep import remove
+from baserate.store.upkeep import is_stored, remove
+from baserate.store.writer import refuse_other_case
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,14 @@ def add_source(
 ) -> Added:
     """Builds the prior, and only then records the source: a failure leaves the catalogue as it was."""
     earlier = read_entries(catalog).get(check_name(name), {})
+    refuse_other_case(name, [*BUILTINS, *read_entries(catalog), *store.names(unpublished=True)])
     if not isinstance(earlier, dict):
         raise InputError(f"{catalog} has a stray setting named {name!r}. Remove that line.")
     secrets: dict[str, str] = {}
     public = [_with_variables(anchored(address, Path.cwd()), name, secrets) for address in addresses]
     settings = {"address": public[0] if len(public) == 1 else public, **settings_of(options)}
     settings |= {key: earlier[key] for key in DESCRIPTIONS if key in earlier and key not in settings}
-    was_stored = _is_stored(store, name)
+    was_stored = is_stored(store, name)
     with _environment(secrets):
         source, documents, items = discover(name, settings, mirror)
         already_read = replace(source, collect=lambda *_: documents, parse=lambda _: items)
@@ -67,19 +71,14 @@ def add_source(
     return Added(result, items, notes)
 
 
-def remove_source(store: Store, catalog: Path, name: str) -> None:
-    """Deletes the prior's versions and its entry. The user's own files stay."""
-    entries, is_stored = read_entries(catalog), _is_stored(store, check_name(name))
-    if name not in entries and not is_stored:
+def remove_source(store: Store, catalog: Path, name: str, *, dry_run: bool = False) -> list[str]:
+    """Deletes the prior's files, whose keys it returns, and its entry. The user's own files stay."""
+    entries, has_files = read_entries(catalog), is_stored(store, check_name(name))
+    if name not in entries and not has_files:
         raise unknown_name("source or prior", name, dict.fromkeys([*entries, *store.names()]))
-    if name in entries:
+    if name in entries and not dry_run:
         remove_entry(catalog, name)
-    if is_stored:
-        remove(store, name)
-
-
-def _is_stored(store: Store, name: str) -> bool:
-    return bool(store.log(name).entries or store.versions(name))
+    return remove(store, name, dry_run=dry_run) if has_files else []
 
 
 def _with_variables(address: str, name: str, secrets: dict[str, str]) -> str:

@@ -16,6 +16,7 @@ from baserate.priors.models.group_prior import Fitter
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.provenance import Provenance
 from baserate.sources.source import Source
+from baserate.store.atomic import PUBLIC
 from baserate.store.format import Manifest, checksum, now
 
 
@@ -27,6 +28,8 @@ class Candidate:
     """The documents' bytes, by checksum."""
     tables: dict[str, pa.Table] | None = None
     """None until it is built."""
+    access: int = PUBLIC
+    """The most that its files may allow."""
 
 
 def describe(source: Source, fetched: Fetched, items: Items) -> Candidate:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from baserate.flows.steps import gate
 from baserate.flows.steps.candidate import Candidate
 from baserate.flows.steps.result import RefreshResult
+from baserate.flows.steps.rollbacks import ROLLED_BACK, was_rolled_back_as_another_version
 from baserate.priors import BaserateError
 from baserate.priors.checks import drift
 from baserate.store import DamagedError, Store
@@ -17,7 +18,7 @@ def publish(
 ) -> RefreshResult:
     """Stores the candidate, and makes it current unless it is held or was rolled back."""
     manifest = candidate.manifest
-    with writing(store, manifest.name) as writer:
+    with writing(store, manifest.name, candidate.access) as writer:
         if manifest.origin == "baseline" and has_own_data(store, manifest.name):
             return result_of(store, manifest.name, "unchanged")
         if candidate.tables is not None:
@@ -48,8 +49,10 @@ def _settle(
             writer.record("rebuilt", version, "Its files were damaged.")
             return "rebuilt", "Its files were damaged."
         return "unchanged", _unreadable_warning(store.manifest_of(name, version), manifest)
-    if not accept and manifest.inputs in writer.log.rejected():
-        return "kept", f"This data was rolled back. `baserate refresh {name} --accept` publishes it again."
+    if not accept and was_rolled_back_as_another_version(store, writer.log, manifest):
+        writer.record("kept", version, "An earlier release gave this data another id.", manifest.inputs)
+    if not accept and manifest.inputs in writer.log.rejected().values():
+        return "kept", f"{ROLLED_BACK} `baserate refresh {name} --accept` publishes it again."
     if verdict is None or verdict.current != writer.current:
         verdict = gate.check(store, candidate)  # Another writer has published since the check.
     if verdict.objection and not accept:
@@ -73,7 +76,7 @@ def has_own_data(store: Store, name: str) -> bool:
     try:
         return bool(version) and store.manifest_of(name, version).origin != "baseline"
     except DamagedError:
-        return bool(store.files.children(f"{name}/raw"))
+        return any(store.files.children(f"{name}/{folder}") for folder in ("snapshots", "raw"))
 
 
 def result_of(store: Store, name: str, status: str, detail: str = "", version: str = "") -> RefreshResult:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from baserate.flows.steps import gate
 from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
 from baserate.flows.steps.candidate import build_tables, describe
+from baserate.flows.steps.privacy import access_for
 from baserate.flows.steps.publishing import has_own_data, publish, result_of
 from baserate.flows.steps.result import RefreshResult, explained
 from baserate.flows.steps.runner import Runner
@@ -32,7 +33,9 @@ def refresh_source(
     """Fetch, parse, fit, check, publish. A failure is not raised: it is logged, and is the result's `error`."""
     steps = runner or Runner(source.name)
     check_name(source.name)
+    before = ""
     try:
+        before = gate.current_version(store, source.name)
         if not offline:
             fetched = steps.run("fetch", fetch, store, source, mirror, lambda n: steps.tell(f"fetch, {n:,} read"))
         elif found := steps.run("fetch", fetch_offline, store, source):
@@ -44,7 +47,7 @@ def refresh_source(
         return _from_documents(store, source, fetched, accept, steps)
     except Exception as error:
         excused = isinstance(error, BlockedError) and source.often_blocked and not named
-        return _after_failure(store, source, explained(error), "blocked" if excused else "failed", steps)
+        return _after_failure(store, source, explained(error), "blocked" if excused else "failed", before, steps)
     finally:
         steps.tell("")
 
@@ -81,7 +84,8 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Ref
 
 def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> RefreshResult:
     items = _parse(source, fetched, steps)
-    candidate = describe(source, fetched, items)
+    access = access_for(store, source, (document.address for document in fetched.documents))
+    candidate = replace(describe(source, fetched, items), access=access)
     version = candidate.manifest.version
     is_current = version == gate.current_version(store, source.name)
     if not is_whole(store, source.name, version):
@@ -96,16 +100,19 @@ def _parse(source: Source, fetched: Fetched, steps: Runner) -> Items:
     return steps.spread("parse", parse, [(source, fetched.documents)])[0]
 
 
-def _after_failure(store: Store, source: Source, error: BaserateError, status: str, steps: Runner) -> RefreshResult:
+def _after_failure(
+    store: Store, source: Source, error: BaserateError, status: str, before: str, steps: Runner
+) -> RefreshResult:
+    """`before` was the current version when the refresh began."""
     name, kept = source.name, ""
     # What stopped the refresh, such as a full disk, may stop this too. The first cause is the one to report.
     with suppress(BaserateError, OSError):
-        if gate.current_version(store, name):
-            kept = " Last version kept."
+        if current := gate.current_version(store, name):
+            kept = " Last version kept." if current == before else f" The current version is now {current}."
         elif name in BUILTINS and not has_own_data(store, name):
             builtin = BUILTINS[name]
             _from_documents(store, builtin, Fetched(public_addresses(builtin)), False, steps)
             kept = " The packaged baseline stands in."
-    with suppress(BaserateError, OSError), writing(store, name) as writer:
+    with suppress(BaserateError, OSError), writing(store, name, access_for(store, source, source.addresses)) as writer:
         writer.record("failed", detail=str(error))
     return replace(result_of(store, name, status, f"{error}{kept}"), error=error)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 
 from baserate.flows.steps.identity import digest, items_digest, version_id
+from baserate.flows.steps.privacy import access_for_saved
 from baserate.flows.steps.publishing import result_of
 from baserate.flows.steps.result import RefreshResult
 from baserate.flows.steps.runner import Runner
@@ -32,7 +33,7 @@ def publish_prior(store: Store, name: str, prior: Prior) -> RefreshResult:
         manifest = replace(manifest, n=data.n, population=data.population)
     provenance = replace(provenance, version=manifest.version, published_at=manifest.created_at)
     tables = tables_of(replace(prior, provenance=provenance), Runner(name))
-    with writing(store, name) as writer:
+    with writing(store, name, access_for_saved(store, prior.provenance)) as writer:
         writer.add(manifest, tables, {})
         if prior.open_items is not None:
             writer.keep_open(manifest.version, prior.open_items)

@@ -1,24 +1,21 @@
-"""Reading the catalogue, and changing one entry while keeping the user's comments and order."""
+"""Reading the catalogue."""
 
 import glob
 import os
 import re
-import shutil
 import tomllib
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Container
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from baserate.priors.errors import InputError
 from baserate.sources.builtin import BUILTINS
-from baserate.sources.catalog.entries import Settings, source_from_settings
+from baserate.sources.catalog.entries import source_from_settings
 from baserate.sources.fetching.addresses import is_local
 from baserate.sources.formats.text import decode
 from baserate.sources.source import Source
 
-_HEADING = "# Your sources, one table each. After an edit, run `baserate refresh NAME`.\n"
 _DEEPEST = 20
 
 
@@ -49,7 +46,7 @@ def _refuse(message: str, *_: object) -> NoReturn:
 
 def read_entries(catalog_path: Path) -> dict[str, Any]:
     try:
-        entries = tomllib.loads(_text(Path(catalog_path)))
+        entries = tomllib.loads(catalog_text(Path(catalog_path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"The catalogue {catalog_path} is not valid TOML: {error}. Correct that line.") from None
     except RecursionError:
@@ -81,39 +78,8 @@ def anchored(address: Any, folder: Path) -> Any:
     return os.path.normpath(Path(glob.escape(str(folder)) if is_pattern else folder, address))
 
 
-def write_entry(catalog_path: Path, name: str, settings: Settings) -> None:
-    with _editing(catalog_path) as document:
-        entry = document.setdefault(name, {})
-        for key in set(entry) - set(settings):
-            del entry[key]
-        entry.update({key: value for key, value in settings.items() if entry.get(key) != value})
-
-
-def remove_entry(catalog_path: Path, name: str) -> None:
-    with _editing(catalog_path) as document:
-        document.pop(name, None)
-
-
-def _text(path: Path) -> str:
+def catalog_text(path: Path) -> str:
     try:
         return decode(path.read_bytes()) if path.exists() else ""
     except OSError as error:
         raise InputError(f"Cannot read the catalogue {path}: {error.strerror}. Check --catalog.") from None
-
-
-@contextmanager
-def _editing(catalog_path: Path) -> Iterator[Any]:
-    import tomlkit
-    from filelock import FileLock
-
-    path = catalog_path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        read_entries(path)
-        document = tomlkit.parse(_text(path) or _HEADING)
-        yield document
-        draft = path.with_name(f".{path.name}.draft")
-        draft.write_bytes(tomlkit.dumps(document).encode())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

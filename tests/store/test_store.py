@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+import shutil
 import stat
 import subprocess
 import sys
@@ -89,7 +90,7 @@ def test_verify_finds_a_flipped_byte_in_any_file_and_any_missing_file(disk, publ
 
 def test_verify_finds_a_whole_version_missing_until_prune_strikes_it_off(disk, publish):
     first, _ = publish(disk, 1), publish(disk, 2)
-    disk.files.delete(f"jobs/{first}")
+    shutil.rmtree(Path(disk.location, "jobs", first))
     assert f"{first} is missing" in faults(disk)[0]
     prune(disk, "jobs", 5)
     assert faults(disk) == []
@@ -127,11 +128,11 @@ def test_a_format_1_record_with_a_later_field_stays_readable():
 def test_each_rollback_goes_one_further_back(store, publish):
     first, second, third = (publish(store, n) for n in (1, 2, 3))
     assert [roll_back(store), roll_back(store)] == [second, first]
-    assert store.log("jobs").rejected() == {"inputs 2", "inputs 3"}
+    assert store.log("jobs").rejected() == {second: "inputs 2", third: "inputs 3"}
     with pytest.raises(InputError, match="no earlier version"):
         roll_back(store)
     assert roll_back(store, third) == store.current("jobs") == third
-    assert "inputs 3" not in store.log("jobs").rejected()
+    assert third not in store.log("jobs").rejected()
 
 
 def test_a_rollback_never_lands_on_damage(disk, publish):
@@ -145,11 +146,11 @@ def test_a_rollback_never_lands_on_damage(disk, publish):
 def test_prune_spares_the_current_version_even_when_it_is_the_oldest(store, publish):
     versions = [publish(store, n) for n in (1, 2, 3, 4)]
     roll_back(store, versions[0])
-    assert prune(store, "jobs", 2, dry_run=True) == prune(store, "jobs", 2) == versions[1:3]
+    assert list(prune(store, "jobs", 2)) == versions[1:3]
     with pytest.raises(InputError, match="never pruned"):
         prune(store, f"jobs@{versions[0]}", 0)
-    assert prune(store, "jobs", 0) == versions[3:]
-    assert (store.versions("jobs"), len(store.files.children("jobs/raw")), faults(store)) == (versions[:1], 1, [])
+    assert list(prune(store, "jobs", 0)) == versions[3:]
+    assert (store.versions("jobs"), len(store.files.children("jobs/snapshots")), faults(store)) == (versions[:1], 1, [])
 
 
 def test_remove_deletes_only_what_the_store_wrote(store, publish):
@@ -200,7 +201,7 @@ def test_a_disk_that_fills_at_any_write_leaves_a_whole_version(disk, publish, mo
 
 def test_a_publish_that_was_killed_before_its_log_entry_is_logged_by_the_next_writer(disk, publish):
     versions = [publish(disk, 1), publish(disk, 2)]
-    disk.files.delete(disk.log("jobs").entries[-1].key)
+    disk.files.delete(disk.log("jobs").keys()[-1])
     versions.append(publish(disk, 3))
     assert [event.version for event in disk.history("jobs")] == versions
 

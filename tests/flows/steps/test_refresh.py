@@ -65,7 +65,7 @@ def test_other_bytes_with_the_same_observations_make_no_version_and_do_not_pile_
     for content in (header + b"".join(reversed(rows)), minutes().replace(b"\nj", b"\nJob "), minutes() + b"\n"):
         assert refresh(content)["status"] == "unchanged"
     assert (refresh()["status"], web.statuses("/jobs.csv")[-1]) == ("unchanged", 304)
-    assert (len(store.files.children("jobs/raw")), len(store.files.children("jobs/fetched"))) == (1, 2)
+    assert (len(store.files.children("jobs/snapshots")), len(store.files.children("jobs/fetched"))) == (1, 2)
 
 
 def test_every_column_and_setting_is_part_of_a_version():
@@ -123,7 +123,7 @@ def test_offline_never_goes_back_to_the_baseline(cli, store, shared):
     checks = store.history("pharaohs", checks=True)
     assert run("--offline") == ("unchanged", "source")
     assert store.history("pharaohs", checks=True) == checks
-    shutil.rmtree(Path(store.location, "pharaohs/raw"))
+    shutil.rmtree(Path(store.location, "pharaohs/snapshots"))
     assert run("--offline", status=1) == ("failed", "source")
 
 

@@ -73,7 +73,7 @@ def test_predict_refuses_damage_and_a_refresh_repairs_it(refresh, cli, minutes, 
 
 def test_a_refresh_restores_a_lost_snapshot_and_a_lost_version(refresh, cli, store, minutes):
     version = Path(refresh(minutes())["path"])
-    for folder in (version.parent / "raw", version):
+    for folder in (version.parent / "snapshots", version):
         shutil.rmtree(folder)
         cli("verify", status=1)
         refresh()
