@@ -47,6 +47,10 @@ class Items:
     features: Mapping[str, Feature] = field(default_factory=dict)
     withdrawn: Bools | None = None
     """Rows that are censored but not open: they ended in another way, or left the export."""
+    limits: Floats | None = None
+    """Where only finished items were exported: the greatest total with which each would have been among them."""
+    history: bytes | None = None
+    """The rows to be read with the next export, where a source keeps its history."""
     open_columns: Any = None
     """A table of the user's own columns, with a row for each open item."""
     unit: str = ""
@@ -81,7 +85,7 @@ class Items:
 
     def take(self, rows: Ints) -> Items:
         """The rows with these numbers."""
-        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn")
+        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn", "limits")
         taken = {name: column.take(rows) for name in names if (column := getattr(self, name)) is not None}
         if self.open_columns is not None:
             taken["open_columns"] = self.open_columns.take((np.cumsum(self.is_open) - 1)[rows[self.is_open[rows]]])

@@ -29,8 +29,9 @@ _SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "half_life",
 _TABLE_KEYS = (*(option.name for kind in (Columns, Notation) for option in fields(kind)), "as_of_sha256", "one_page")
 _KEYS_OF_READER = {"table": _TABLE_KEYS, "life-table": ("year", "unit"), "recipes": ("unit",)}
 _UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
-_TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "skip_bad", "one_page"), (bool,))
+_TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "one_page"), (bool,))
 _TYPES |= {"resolution": (float, int), "year": (int,), "address": (str, list)}
+_TYPES |= {option.name: (bool,) for option in fields(Columns) if option.default is False}
 _TYPES |= {option.name: (str, list) for option in fields(Columns) if option.default == ()}
 _EXAMPLE_OF_TYPE = {bool: "true or false", float: "a number", int: "a whole number", str: "text in quotes"}
 

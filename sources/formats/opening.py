@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
+import numpy as np
 
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.fetching import read_address
@@ -38,22 +38,8 @@ def read_table(documents: Sequence[Document], needs: Sequence[str], notation: No
     table = concatenate([table for table in tables if len(table)] or tables[:1], needs)
     if not len(table):
         raise InputError(f"{table.address} has a header but no rows. Export it again.")
-    if len(tables) > 1 and (repeats := _repeats(tables, table)):
-        note = f"{repeats:,} rows are in more than one file and count each time. If the exports overlap, give one."
-        return replace(table, notes=(*table.notes, note))
-    return table
-
-
-def _repeats(parts: Sequence[Table], whole: Table) -> int:
-    """Among parts in which every row is different, so that a row stands for one item."""
-
-    def different(table: Table) -> int:
-        return len(table.data.group_by(table.names, use_threads=False).aggregate([]))
-
-    if len(whole.names) < 3 or any(map(pa.types.is_nested, whole.data.schema.types)):
-        return 0
-    repeats = len(whole) - different(whole)
-    return repeats if repeats and all(different(part) == len(part) for part in parts) else 0
+    sizes = [len(part) for part in tables if len(part)]
+    return replace(table, files=np.repeat(np.arange(len(sizes)), sizes)) if len(sizes) > 1 else table
 
 
 def read_grids(document: Document, encoding: str = "") -> Mapping[str, Sequence[Row]] | None:

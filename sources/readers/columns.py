@@ -1,10 +1,13 @@
 """What a user says about a table: which columns hold what, and which rows to keep."""
 
 import math
+import re
 from dataclasses import dataclass, fields
 
 from baserate.priors.errors import InputError
 from baserate.sources.values.conditions import Condition, parse_condition, parse_flag
+
+NONE, EACH = "none", "each"
 
 
 @dataclass(frozen=True)
@@ -17,11 +20,16 @@ class Columns:
     start: str = ""
     end: str = ""
     as_of: str = ""
+    """A time, or EACH for every file's own."""
     event: str = ""
     """A column of flags or a condition; true means finished."""
     entry: str = ""
+    """A column; or beside `start`, a time, or NONE to look for no window."""
+    finished_only: bool = False
     weight: str = ""
     key: str = ""
+    """Found from the rows when empty. NONE counts every row."""
+    keep_history: bool = False
     by: tuple[str, ...] = ()
     """Several columns are crossed."""
     where: tuple[str, ...] = ()
@@ -38,6 +46,7 @@ class Columns:
                 object.__setattr__(self, option.name, tuple(filter(None, [given] if isinstance(given, str) else given)))
         if sum(map(bool, (self.value, self.lower or self.upper, self.start or self.end))) > 1:
             raise InputError("Give only one of --value, --lower with --upper, and --start with --end.")
+        self._settle_log()
         for first, second in (("lower", "upper"), ("start", "end")):
             if bool(getattr(self, first)) != bool(getattr(self, second)):
                 raise InputError(f"--{first} and --{second} go together. Give both, or one column as --value.")
@@ -46,6 +55,36 @@ class Columns:
         if self.resolution is not None and not 0 <= self.resolution < math.inf:
             raise InputError(f"--resolution must be 0 or a positive number, not {self.resolution}.")
         self.conditions()
+
+    def _settle_log(self) -> None:
+        if self.as_of.casefold() == EACH:
+            object.__setattr__(self, "as_of", EACH)
+        if self.start and self.event and self.names_key and not self.end:
+            object.__setattr__(self, "end", self.start)
+        if self.start and self.end in ("", self.start) and not (self.event and self.names_key):
+            raise InputError(
+                "--start and --end go together. Give both, or one column as --value. "
+                "For a log with one time in each row, give that as --start, with --key and --event."
+            )
+        if self.finished_only and not self.start:
+            raise InputError("--finished-only needs --start and --end, to know how long each item could have lasted.")
+        if self.keep_history and self.key and not self.names_key:
+            raise InputError("--keep-history knows an item again by its key, so it does not go with --key none.")
+
+    @property
+    def names_key(self) -> bool:
+        return self.key.casefold() not in ("", NONE)
+
+    @property
+    def is_event_log(self) -> bool:
+        """Whether each row has one time, and an item runs from its first row to the one that `event` marks."""
+        return bool(self.start) and self.start == self.end
+
+    @property
+    def names_entry(self) -> bool:
+        """Whether `entry` is surely a column. What starts like a date or a number may be a time."""
+        is_time = self.start and re.search(r"^-?\d{2,}|^-\d|^\d[-/. ]|\d,? \d{4}", self.entry)
+        return self.entry.casefold() not in ("", NONE) and not is_time
 
     @property
     def measured(self) -> list[str]:
@@ -58,8 +97,5 @@ class Columns:
     def needs(self) -> list[str]:
         """The columns that the header must have."""
         tested = [name for condition in self.conditions() for name in condition.columns()]
-        return [
-            name
-            for name in dict.fromkeys([*self.measured, self.entry, self.weight, self.key, *self.by, *tested])
-            if name
-        ]
+        named = [self.entry * self.names_entry, self.weight, self.key * self.names_key]
+        return [name for name in dict.fromkeys([*self.measured, *named, *self.by, *tested]) if name]

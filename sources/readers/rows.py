@@ -6,16 +6,20 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError
-from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.columns import NONE, Columns
+from baserate.sources.readers.exports import Export
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.readers.window import read_window
 from baserate.sources.values.amounts import read_amounts, unit_in_name
 from baserate.sources.values.cells import RUNNING, Cells
 from baserate.sources.values.conditions import Test, parse_condition, parse_flag
 from baserate.sources.values.filtering import select
+from baserate.sources.values.relative import read_moment
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import read_times
 from baserate.sources.values.units import seconds_in, unit_for, unit_name
@@ -37,6 +41,11 @@ class Rows:
     labels: list[str]
     codes: Ints
     """Each row's place in `labels`."""
+    keys: pa.Array | None
+    withdrawn: Bools
+    """Which rows are unfinished, and yet not open."""
+    limits: Floats | None
+    """As in `Items`."""
 
 
 class RowReader:
@@ -47,36 +56,43 @@ class RowReader:
         self.unit = unit_name(columns.unit)
         self.ledger = Ledger()
         self.has_dates = self.zoned = False
+        self.history: bytes | None = None
+        self._is_batch = as_of is not None
 
     def read(self, table: Table) -> Rows:
         columns, ledger = self.columns, self.ledger
         ledger.dropped.update(table.dropped)
         ledger.notes += table.notes
-        keep = self._wanted(table)
+        export = Export(table, columns, ledger, self.as_of)
+        table, spans, keep = export.table, export.spans, export.keep
+        self.as_of, self.history = export.as_of, export.history
+        self._choose(table, keep)
         flagged = self._flags(table, keep) if columns.event else None
-        spans = Spans(table, columns) if columns.start else None
         lower, upper = (
             self._from_spans(table, spans, flagged, keep) if spans else self._from_values(table, flagged, keep)
         )
         weight = self._weights(table, keep) if columns.weight else None
-        entry = self._entries(table, spans, keep) if columns.entry else None
+        has_entries = columns.names_entry or (columns.entry.casefold() not in ("", NONE) and table.has(columns.entry))
+        entry, limits = self._entries(table, spans, keep) if has_entries else None, None
         if entry is not None:
             cite = table.cells(columns.entry).cite
             ledger.drop(keep, (entry > upper) | ((entry > lower) & np.isinf(upper)), "ends before its entry", cite)
             ledger.drop(keep, (entry > 0) & (entry == np.where(np.isinf(upper), lower, upper)), "left at its entry")
+        if spans and not self._is_batch:
+            entry, limits = self._window(table, spans, lower, np.isfinite(upper), entry, keep)
         labels, codes = table.labels(columns.by)
         started = spans.start.seconds if spans else None
-        entry, weight, started = (None if column is None else column[keep] for column in (entry, weight, started))
-        return Rows(table, np.flatnonzero(keep), lower[keep], upper[keep], entry, weight, started, labels, codes[keep])
+        rows = np.flatnonzero(keep)
+        entry, weight, started, limits = (None if c is None else c[rows] for c in (entry, weight, started, limits))
+        keys = None if export.key is None or export.key.text is None else export.key.text.take(rows)
+        lower, upper, withdrawn = lower[rows], upper[rows], (export.vanished & np.isinf(upper))[rows]
+        return Rows(table, rows, lower, upper, entry, weight, started, labels, codes[rows], keys, withdrawn, limits)
 
-    def _wanted(self, table: Table) -> Bools:
-        keep = np.ones(len(table), dtype=bool)
-        self.ledger.drop(keep, table.overlong, "more cells than the header", table.locate)
+    def _choose(self, table: Table, keep: Bools) -> None:
         for condition in self.columns.where:
             chosen = select(table, parse_condition(condition), self.ledger.notes)
             self.ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
             self.ledger.drop(keep, ~chosen.holds, "not chosen by --where")
-        return keep
 
     def _flags(self, table: Table, keep: Bools) -> Bools:
         condition = parse_flag(self.columns.event)
@@ -96,11 +112,8 @@ class RowReader:
         return chosen.holds
 
     def _from_spans(self, table: Table, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
-        self.as_of = self.as_of or spans.as_of()
+        assert self.as_of
         self.has_dates, self.zoned = spans.kind != "numbers", spans.zoned
-        if flagged is not None:
-            status = table.cells(parse_flag(self.columns.event).columns()[0])
-            spans.reopen(~flagged & status.among(RUNNING))
         lengths, finished = spans.lengths(self.as_of, flagged, keep, self.ledger)
         if self.has_dates and keep.any():
             self.unit = self.unit or ("days" if spans.kind == "excel" else _unit_of(lengths[keep]))
@@ -108,6 +121,16 @@ class RowReader:
                 raise InputError(f"Start and end times need a unit of time, such as hours or days, not {self.unit!r}.")
             lengths = lengths / size
         return lengths, np.where(finished, lengths, np.inf)
+
+    def _window(
+        self, table: Table, spans: Spans, lengths: Floats, finished: Bools, entry: Floats | None, keep: Bools
+    ) -> tuple[Floats | None, Floats | None]:
+        """The rows' entries and limits, as far as the window that was watched sets them."""
+        since, size = None, (self.has_dates and seconds_in(self.unit)) or 1
+        if entry is None and self.columns.entry.casefold() not in ("", NONE):
+            since = read_moment(self.columns.entry, "--entry", table.notation, spans.kind, table.exported_at)
+        late, limits = read_window(spans, lengths * size, finished, keep, since, self.columns, self.ledger)
+        return entry if late is None else late / size, None if limits is None else limits / size
 
     def _from_values(self, table: Table, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
         if self.columns.lower:

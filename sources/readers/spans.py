@@ -7,7 +7,7 @@ import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
-from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import format_time, read_time, read_times
@@ -29,8 +29,10 @@ class Spans:
 
     def __init__(self, table: Table, columns: Columns) -> None:
         self._table, self._columns = table, columns
-        self._cells = [table.cells(columns.start), table.cells(columns.end)]
-        self.start, self.end = read_times(self._cells, table.notation)
+        self.cells = [table.cells(columns.start), table.cells(columns.end)]
+        self.start, self.end = read_times(self.cells, table.notation)
+        self.seen: Floats = np.full(len(table), np.nan)
+        """When each row was last seen. An `Export` works that out."""
         self.kind = self.start.kind
         self.zoned = bool(self.start.zoned.any())
         if (self.kind == "numbers") != (self.end.kind == "numbers") and not np.isnan(self.end.seconds).all():
@@ -44,19 +46,20 @@ class Spans:
                 "Say which with --dates excel or --dates numbers."
             )
 
-    def as_of(self) -> AsOf:
-        """The user's time, or else the latest in either column, whatever --where keeps."""
-        if given := self._columns.as_of:
-            seconds = read_time(given, "--as-of", self._table.notation, self.kind)
-            return AsOf(seconds, self._spell(seconds), "as given")
-        times = np.concatenate([self.start.seconds, self.end.seconds])
-        times[np.tile(self._table.overlong, 2)] = np.nan
+    def given_time(self) -> AsOf | None:
+        if self._columns.as_of in ("", EACH):
+            return None
+        seconds = read_time(self._columns.as_of, "--as-of", self._table.notation, self.kind)
+        return AsOf(seconds, self.spell(seconds), "as given")
+
+    def latest_time(self, rows: Bools, is_doubtful: bool) -> AsOf:
+        """The latest in either column of these rows."""
+        times = np.where(np.tile(rows, 2), np.concatenate([self.start.seconds, self.end.seconds]), np.nan)
         if np.isnan(times).all():
             return AsOf(-np.inf, "", "")
         column, row = divmod(int(np.nanargmax(times)), len(self._table))
-        latest, cell = float(np.nanmax(times)), self._cells[column].cite(row)
-        doubt = "" if self.kind == "numbers" or not _has_outlier(times[~np.isnan(times)]) else cell
-        return AsOf(latest, self._spell(latest), f"the latest time in the table ({self._table.locate(row)})", doubt)
+        latest, doubt = float(np.nanmax(times)), self.cells[column].cite(row) if is_doubtful else ""
+        return AsOf(latest, self.spell(latest), f"the latest time in the table ({self._table.locate(row)})", doubt)
 
     def reopen(self, running: Bools) -> None:
         """Where a status says "in progress", the end column holds the last update, and the item runs on past it."""
@@ -65,17 +68,17 @@ class Spans:
     def lengths(self, as_of: AsOf, flagged: Bools | None, keep: Bools, ledger: Ledger) -> tuple[Floats, Bools]:
         """Each row's length so far, and whether it has finished. Takes the unusable rows out of `keep`."""
         start, end = self.start.seconds, self.end.seconds
-        for cells, times in zip(self._cells, (self.start, self.end), strict=True):
+        for cells, times in zip(self.cells, (self.start, self.end), strict=True):
             ledger.drop(keep, times.unreadable, "unreadable time", cells.cite)
         ledger.drop(keep, np.isnan(start), "no start")
-        ledger.drop(keep, end < start, "ends before it starts", self._cells[1].cite)
-        ledger.drop(keep, start > as_of.seconds, "starts after --as-of")
+        ledger.drop(keep, end < start, "ends before it starts", self.cells[1].cite)
+        ledger.drop(keep, start > self.seen, "starts after --as-of")
         has_end = ~np.isnan(end)
         if flagged is not None:
             ledger.drop(keep, flagged & ~has_end, "finished but has no end", self._table.locate)
         if self.kind in _NUMBERS_READ_AS:
-            ledger.notes.append(f"The numbers in {self._cells[0].name!r} were read as {_NUMBERS_READ_AS[self.kind]}.")
-        if (keep & (end > as_of.seconds)).any():
+            ledger.notes.append(f"The numbers in {self.cells[0].name!r} were read as {_NUMBERS_READ_AS[self.kind]}.")
+        if (keep & (end > self.seen)).any():
             ledger.notes.append("Rows that end after --as-of count as still open at that time.")
         if (keep & ~has_end).any():
             if as_of.doubt:
@@ -84,21 +87,12 @@ class Spans:
                     "than the rest. Correct it, or give the time of the export with --as-of."
                 )
             ledger.notes.append(f"Open rows are counted up to {as_of.text}, {as_of.origin}.")
-        finished = end <= as_of.seconds
-        lengths = np.fmin(end, as_of.seconds) - start
+        finished = end <= self.seen
+        lengths = np.fmin(end, self.seen) - start
         # Seconds since 1970 carry rounding errors of a fifth of a microsecond.
         return np.round(
             lengths, 12 if self.kind == "numbers" else 6
         ), finished if flagged is None else finished & flagged
 
-    def _spell(self, seconds: float) -> str:
+    def spell(self, seconds: float) -> str:
         return f"{seconds:.15g}" if self.kind == "numbers" else format_time(seconds, self.zoned)
-
-
-def _has_outlier(times: Floats) -> bool:
-    """A mistyped year would lengthen every open row."""
-    if len(times) < 20:
-        return False
-    few = max(3, len(times) // 200)
-    top = np.sort(np.partition(times, -few - 1)[-few - 1 :])
-    return bool(np.diff(top).max() > max(top[0] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01), 180 * DAY))

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors import Observations
-from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import concatenate
 from baserate.sources.fetching import read_address
@@ -19,9 +19,12 @@ from baserate.sources.formats.parquet import is_parquet, parquet_batches, parque
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.readers import binning
 from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.exports import Export
+from baserate.sources.readers.history import with_history, without_history
+from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.rounding import Rounding, detect_rounding
 from baserate.sources.readers.rows import RowReader, Rows
-from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.readers.spans import AsOf
 from baserate.sources.source import Document
 from baserate.sources.values.cells import group_labels
 from baserate.sources.values.notation import Notation
@@ -42,14 +45,15 @@ def read_items(address: str | Path, columns: Columns, notation: Notation = _AS_W
 
 def parse_table(documents: Sequence[Document], columns: Columns, notation: Notation) -> Items:
     """The items in some files, read as one table, or in batches where they are long Parquet files."""
-    parts = [part for document in documents for part in unpack(document)]
+    parts = [part for document in without_history(documents) for part in unpack(document)]
     if not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
-        return items_of_table(read_table(parts, columns.needs(), notation), columns)
+        return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
 
     def batches(needs: Sequence[str] | None) -> Iterator[Table]:
         return (batch for part in parts for batch in parquet_batches(part, needs, notation) if len(batch))
 
-    as_of = max(Spans(batch, columns).as_of() for batch in batches(columns.measured)) if columns.start else None
+    times = [Export(batch, columns, Ledger()).as_of for batch in batches(columns.needs())] if columns.start else []
+    as_of = max(filter(None, times), default=None)
     reading = _Reading(columns, as_of)
     return reading.tallied(reading.rows(batches(None)))
 
@@ -58,7 +62,9 @@ def items_of_table(table: Table, columns: Columns) -> Items:
     """The items in a table that is held whole."""
     reading = _Reading(columns, None)
     batches = list(reading.rows([table]))
-    return reading.tallied(batches) if len(table) > BINNED_ABOVE else reading.one_by_one(*batches)
+    (rows,) = batches
+    is_binned = len(rows.lower) > BINNED_ABOVE and rows.limits is None and not rows.withdrawn.any()
+    return reading.tallied(batches) if is_binned else reading.one_by_one(rows)
 
 
 class _Reading:
@@ -82,8 +88,9 @@ class _Reading:
 
     def one_by_one(self, rows: Rows) -> Items:
         data = self.observations(rows)
-        own = rows.table.data.take(rows.positions[data.censored])
-        return self.items(data, rows.codes, rows.started, self._keys(rows, slice(None)), own)
+        own = rows.table.data.take(rows.positions[data.censored & ~rows.withdrawn])
+        items = self.items(data, rows.codes, rows.started, rows.keys, own, is_truncated=rows.limits is not None)
+        return replace(items, withdrawn=rows.withdrawn if rows.withdrawn.any() else None, limits=rows.limits)
 
     def tallied(self, batches: Iterable[Rows]) -> Items:
         """Finished rows in narrow bins, and after them the first MOST_OPEN open rows one by one."""
@@ -95,21 +102,20 @@ class _Reading:
             bins.add(replace(data.take(~is_kept), zeros=data.zeros), rows.codes[~is_kept])
             started = np.full(len(data), np.nan) if rows.started is None else rows.started
             own = rows.table.data.take(rows.positions[is_kept])
-            kept.append((data.take(is_kept), rows.codes[is_kept], started[is_kept], self._keys(rows, is_kept), own))
+            keys = None if rows.keys is None else rows.keys.filter(is_kept)
+            kept.append((data.take(is_kept), rows.codes[is_kept], started[is_kept], keys, own))
         self.reader.ledger.notes.append(binning.NOTE)
         tally, codes = bins.result()
-        running, running_codes, starts, keys, columns = zip(*kept, strict=True)
+        running, running_codes, starts, running_keys, columns = zip(*kept, strict=True)
+        has_keys = all(keys is not None for keys in running_keys)
         items = self.items(
             concatenate([tally, *running]),
             np.concatenate([codes, *running_codes]),
             np.concatenate([np.full(len(tally), np.nan), *starts]) if self._columns.start else None,
-            pa.concat_arrays([pa.nulls(len(tally), pa.large_string()), *keys]) if self._columns.key else None,
+            pa.concat_arrays([pa.nulls(len(tally), pa.large_string()), *running_keys]) if has_keys else None,
             pa.concat_tables(columns, promote_options="permissive"),
         )
         return replace(items, open_columns=None) if tally.censored.any() else items
-
-    def _keys(self, rows: Rows, chosen: Bools | slice) -> pa.Array | None:
-        return rows.table.cells(self._columns.key).text.take(rows.positions[chosen]) if self._columns.key else None
 
     def observations(self, rows: Rows) -> Observations:
         exact, resolution = rows.lower == rows.upper, self._columns.resolution
@@ -124,14 +130,20 @@ class _Reading:
         return Observations.from_intervals(lower, upper, entry=rows.entry, weight=rows.weight)
 
     def items(
-        self, data: Observations, codes: Ints, started: Floats | None, keys: pa.Array | None, own: pa.Table
+        self,
+        data: Observations,
+        codes: Ints,
+        started: Floats | None,
+        keys: pa.Array | None,
+        own: pa.Table,
+        is_truncated: bool = False,
     ) -> Items:
         reader, ledger = self.reader, self.reader.ledger
         groups, joined = group_labels(list(self.labels), codes) if self._columns.by else (None, [])
         notes = [*ledger.examples(), *ledger.notes, *joined]
         if data.zeros:
             notes.append(f"Totals of 0 ({data.zeros:,}) are kept, as less than the smallest other value.")
-        if self._columns.start and not data.censored.any():
+        if self._columns.start and not data.censored.any() and not is_truncated:
             notes.append("No row is open. If the export leaves out unfinished items, forecasts will be too short.")
         if ledger.dropped["no value"] and seconds_in(self.reader.unit) and not data.censored.any():
             notes.append(
@@ -147,6 +159,7 @@ class _Reading:
             as_of=reader.as_of.seconds / size if reader.as_of else None,
             calendar=calendar,
             keys=keys,
+            history=reader.history,
             open_columns=own,
             unit=reader.unit,
             data_as_of=reader.as_of.text if reader.as_of and calendar else "",

@@ -15,6 +15,7 @@ from baserate.priors.errors import InputError
 from baserate.sources.values.amounts import read_amounts, unit_in_name
 from baserate.sources.values.cells import Cells, distinct, fold
 from baserate.sources.values.conditions import Condition, Test, Token, parse_condition
+from baserate.sources.values.relative import time_back
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import read_time, read_times
 from baserate.sources.values.units import Amount, read_amount, seconds_in
@@ -108,6 +109,12 @@ def _comparable(table: Table, cells: Cells, value: Token) -> tuple[Floats, Float
     if _DATE.match(value.text) and value.kind != "name":
         (times,) = read_times([cells], table.notation)
         return times.seconds, read_time(value.text, "--where", table.notation, times.kind), times.unreadable
+    if value.kind != "name" and (back := time_back(value.text)) is not None:
+        (times,) = read_times([cells], table.notation)
+        if times.kind != "numbers" and (times.unreadable.sum() <= np.isfinite(times.seconds).sum()):
+            # A table of amounts has no time of its own, so the column's latest stands in.
+            now = np.nanmax(times.seconds, initial=-np.inf) if table.exported_at is None else table.exported_at
+            return times.seconds, now - back, times.unreadable
     amount = None if value.kind == "name" else read_amount(value.text, clock=table.notation.clock)
     if amount:
         return _against_amount(table, cells, amount)

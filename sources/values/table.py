@@ -58,6 +58,10 @@ class Table:
     dropped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     separators: np.ndarray | None = None
+    files: Ints | None = None
+    """The number of each row's file or page, where there are several."""
+    exported_at: float | None = None
+    """In seconds since 1970, once it is known. Relative dates count from it."""
 
     def __len__(self) -> int:
         return int(self.data.num_rows)
@@ -86,6 +90,7 @@ class Table:
             locate=lambda row: self.locate(rows[row]),
             overlong=self.overlong[rows],
             separators=None if self.separators is None else self.separators[rows],
+            files=None if self.files is None else self.files[rows],
         )
 
     def text(self, column: str) -> np.ndarray:

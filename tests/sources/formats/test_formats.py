@@ -159,7 +159,8 @@ def test_files_may_differ_in_format_and_column_order(lower):
 
 
 def test_overlapping_exports_are_pointed_out(read):
-    assert "3 rows are in more than one file" in read(CLEAN, CLEAN + "d,4,x\n", value="minutes").notes[0]
+    unnamed = [content.replace("job", "what") for content in (CLEAN, CLEAN + "d,4,x\n")]
+    assert "3 rows are in more than one file" in read(*unnamed, value="minutes").notes[0]
 
 
 def test_a_repeated_name_must_be_chosen(lower):

@@ -1,0 +1,187 @@
+"""What the rows of a table say together: which of them are one item, and when each was last seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.errors import InputError
+from baserate.sources.readers import sightings
+from baserate.sources.readers.columns import EACH, Columns
+from baserate.sources.readers.history import history_of, split_history
+from baserate.sources.readers.keys import Key, find_key, find_key_of_amounts, key_of, varies
+from baserate.sources.readers.ledger import Ledger
+from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.readers.states import latest_rows, lives
+from baserate.sources.values.cells import RUNNING
+from baserate.sources.values.conditions import parse_flag
+from baserate.sources.values.filtering import select
+from baserate.sources.values.table import Table
+
+EARLIER_STATE = "an earlier state of an item that has a later row"
+
+
+class Export:
+    """A table read as a whole, before any --where, so that an item's latest state decides whether it is chosen.
+
+    `keep` marks one row for each item. `spans.seen` is when each row was last seen, and `vanished` marks the rows that
+    a later export no longer has. With `as_of`, the table is one batch of a plain log that was exported then.
+    """
+
+    def __init__(self, table: Table, columns: Columns, ledger: Ledger, as_of: AsOf | None = None) -> None:
+        self.table, self._remembered = split_history(table)
+        self._columns, self._ledger, self.as_of = columns, ledger, as_of
+        self._files = np.zeros(len(table), np.intp) if table.files is None else table.files
+        self._is_batch = as_of is not None
+        self.keep = np.ones(len(table), dtype=bool)
+        self.vanished = ~np.isnan(self._remembered)
+        self.key: Key | None = key_of(self.table.cells(columns.key)) if columns.names_key else None
+        self.spans = Spans(self.table, columns) if columns.start else None
+        self.history: bytes | None = None
+        self._needed = np.zeros(len(table), dtype=bool)
+        ledger.drop(self.keep, table.overlong, "more cells than the header", table.locate)
+        marked = select(self.table, parse_flag(columns.event), []).holds if columns.event else self.keep.copy()
+        if self.spans:
+            self._read_log(self.spans, marked)
+        elif not self._is_batch:
+            self._read_amounts(marked)
+        if columns.keep_history:
+            self._remember()
+        if not self.key and not columns.key and self._files.any() and (repeats := self._repeated_rows()):
+            ledger.notes.append(
+                f"{repeats:,} rows are in more than one file and count each time. If the exports overlap, give --key."
+            )
+
+    def _read_log(self, spans: Spans, marked: Bools) -> None:
+        columns = self._columns
+        self.as_of = self.as_of or spans.given_time() or self._latest_time(spans)
+        if spans.kind != "numbers":
+            self.table = replace(self.table, exported_at=self.as_of.seconds)
+        start, written = (np.where(self.keep, times.seconds, np.nan) for times in (spans.start, spans.end))
+        saved = np.minimum(sightings.file_times(self._files, start, written), self.as_of.seconds)
+        saved = np.where(self.vanished, self._remembered, saved)
+        if columns.is_event_log:
+            self._join_events(spans, marked)
+            spans.seen = saved if columns.as_of == EACH else np.full(len(start), self.as_of.seconds)
+            return
+        if columns.event:
+            spans.reopen(~marked & self.table.cells(parse_flag(columns.event).columns()[0]).among(RUNNING))
+        end = np.where(marked, written, np.nan)
+        if not columns.key and not columns.weight:
+            self.key = find_key(self.table, columns.measured, start, end, self._files)
+        is_followed = np.zeros(len(start), dtype=bool)
+        if self.key and self.key.repeats:
+            order = np.where(self.keep, np.where(self.vanished, saved - 1e-3, saved), -np.inf)
+            latest = latest_rows(self.table, self.key.codes, self._files, order, start, written)
+            is_followed, is_replaced = sightings.followed_up(self.key.codes, self._files, saved, end, latest)
+            self.vanished |= is_replaced
+            self._keep_only(latest)
+            if columns.key and (moved := varies(self.key.codes, np.nan_to_num(start)).sum()):
+                self._ledger.notes.append(
+                    f"The rows of {moved:,} items differ in {columns.start!r}, and the latest holds. If each row is "
+                    "an event, give its time as --start, and --event in place of --end."
+                )
+        is_earlier = self.vanished | self._saved_earlier(spans, saved, ~is_followed & ~self.vanished)
+        spans.seen = np.where(is_earlier, np.minimum(saved, self.as_of.seconds), self.as_of.seconds)
+        if left := (self.keep & self.vanished & np.isnan(end)).sum():
+            self._ledger.notes.append(
+                f"{left:,} items left the export while open, and count until their last sighting."
+            )
+
+    def _latest_time(self, spans: Spans) -> AsOf:
+        """Without the few times, if any, that lie beyond a silence in which many endings were due."""
+        start, end = (np.where(self.keep, times.seconds, np.nan) for times in (spans.start, spans.end))
+        strays = None if spans.kind == "numbers" else sightings.stray_times(start, end)
+        if strays and strays.is_clear:
+            for times, cells in zip((start, end), spans.cells, strict=True):
+                self._ledger.drop(self.keep, times > strays.after, "dated long after all other rows", cells.cite)
+            self._ledger.notes.append("If the export was made after those late dates, give its time with --as-of.")
+        return spans.latest_time(self.keep, is_doubtful=bool(strays and not strays.is_clear))
+
+    def _saved_earlier(self, spans: Spans, saved: Floats, tested: Bools) -> Bools:
+        """The rows whose file has a time of its own."""
+        assert self.as_of
+        is_earlier = np.full(len(saved), self._columns.as_of == EACH)
+        tested = tested & self.keep & ~np.isnan(spans.start.seconds) & ~(spans.end.seconds < spans.start.seconds)
+        if not self._columns.as_of and not self._is_batch and self._files[tested].any():
+            columns = (self._files, saved, spans.start.seconds, spans.end.seconds)
+            is_earlier[tested], is_clear = sightings.saved_earlier(*(c[tested] for c in columns), self.as_of.seconds)
+            if not is_clear:
+                row = int(is_earlier.argmax())
+                raise InputError(
+                    f"These files may have been saved at different times: the one that holds {self.table.locate(row)} "
+                    f"records nothing after {spans.spell(saved[row])}, though endings were due. If so, give "
+                    f"--as-of each. If they are one export, give its time, like --as-of {self.as_of.text}."
+                )
+        if (is_earlier & (saved < self.as_of.seconds)).any():
+            self._ledger.notes.append(
+                "The files were saved at different times, so open rows are counted up to their own file's latest time."
+            )
+        return is_earlier
+
+    def _join_events(self, spans: Spans, marked: Bools) -> None:
+        assert self.key and self.as_of
+        times = spans.start.seconds.copy()
+        self._ledger.drop(self.keep, spans.start.unreadable, "unreadable time", spans.cells[0].cite)
+        self._ledger.drop(self.keep, np.isnan(times), "no start")
+        self._ledger.drop(self.keep, times > self.as_of.seconds, "starts after --as-of")
+        if not len(rows := np.flatnonzero(self.keep)):
+            return
+        states = self.table.take(rows).cells(parse_flag(self._columns.event).columns()[0])
+        found = lives(self.key.codes[rows], times[rows], marked[rows], states)
+        first, ending, state = rows[found.first], rows[found.ending], rows[found.state]
+        start, end = times.copy(), np.full(len(times), np.nan)
+        start[state], end[state] = times[first], np.where(marked[state], times[ending], np.nan)
+        spans.start, spans.end = replace(spans.start, seconds=start), replace(spans.end, seconds=end)
+        self._needed[first] = self._needed[ending] = True
+        # An item that no new row mentions is as it was.
+        self.vanished[:] = False
+        self._keep_only(state)
+
+    def _read_amounts(self, marked: Bools) -> None:
+        columns, measured = self._columns, self._columns.measured
+        if not columns.key and not columns.weight and measured:
+            self.key = find_key_of_amounts(self.table, measured, self.table.cells(measured[0]), self._files)
+        if self.key and self.key.repeats:
+            order = np.where(self.keep, np.where(self.vanished, -1.0, self._files), -np.inf)
+            start, end = np.zeros(len(order)), np.where(marked, 0.0, np.nan)
+            self._keep_only(latest_rows(self.table, self.key.codes, self._files, order, start, end))
+
+    def _keep_only(self, latest: Ints) -> None:
+        assert self.key
+        is_earlier = np.ones(len(self.keep), dtype=bool)
+        is_earlier[latest] = False
+        is_remembered = ~np.isnan(self._remembered)
+        self.keep &= ~(is_earlier & is_remembered)
+        if (self.keep & is_earlier).any() and not self._columns.key:
+            told_by = repr(self.key.name) if self.key.name else "start"
+            self._ledger.notes.append(
+                f"Rows with the same {told_by} are one item, and only its latest state counts. "
+                "--key none counts every row."
+            )
+        self._ledger.drop(self.keep, is_earlier, EARLIER_STATE)
+
+    def _remember(self) -> None:
+        if not self.key or self.key.text is None:
+            raise InputError(
+                f"--keep-history needs a key to know an item again, and no column of {self.table.address} is plainly "
+                "one. Name it with --key."
+            )
+        if kept := (self.keep & ~np.isnan(self._remembered)).sum():
+            self._ledger.notes.append(f"{kept:,} items that are no longer in the export are kept from earlier ones.")
+        seen = self.spans.seen if self.spans else np.zeros(len(self.keep))
+        rows = np.flatnonzero((self.keep | self._needed) & self.key.text.is_valid().to_numpy(zero_copy_only=False))
+        self.history = history_of(self.table.take(rows), seen[rows])
+
+    def _repeated_rows(self) -> int:
+        """Among files in which every row is different, so that a row stands for one item."""
+        data = self.table.data
+        if data.num_columns < 3 or any(map(pa.types.is_nested, data.schema.types)):
+            return 0
+
+        def different(rows: pa.Table) -> int:
+            return len(rows.group_by(rows.column_names, use_threads=False).aggregate([]))
+
+        repeats = len(data) - different(data)
+        return repeats if repeats and different(data.append_column("\0", [self._files])) == len(data) else 0
