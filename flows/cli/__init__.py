@@ -1,5 +1,6 @@
 """The `baserate` command. A command's module is imported only when it is asked for."""
 
+import os
 from importlib import import_module
 from typing import Any
 
@@ -7,6 +8,9 @@ import click
 
 from baserate.flows.text import printable
 from baserate.priors.errors import BaserateError, InputError, unknown_name
+
+# Arrow's own allocator keeps what is freed: on a million rows it costs a quarter more memory, and more time.
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 _MODULE_OF = {
     "add": "catalog",

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +24,8 @@ def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counte
     """Which rows are empty, ruled lines, repeats of the header, headings or totals; and counts of the last two."""
     blank = repeated = np.arange(len(table))
     for name, column in zip(names, table.data.columns, strict=False):
-        if len(blank):
-            blank = blank[matches(_text(column, blank), DECORATION)]
-        if len(repeated) and name:
+        blank = blank[matches(_text(column, blank), DECORATION)]
+        if name:
             repeated = repeated[pc.equal(_text(column, repeated), name).to_numpy(zero_copy_only=False)]
     keep = np.ones(len(table), dtype=bool)
     keep[blank[~table.overlong[blank]]] = False
@@ -46,11 +46,13 @@ def _headings(table: Table) -> np.ndarray:
         if same.any():
             same &= column.type == first.type and pc.equal(first, column).fill_null(False).to_numpy()
     rows = np.flatnonzero(same)
-    same[rows] = matches(_text(first, rows), r"^\pL.{3,}") if len(rows) else False
+    same[rows] = matches(_text(first, rows), r"^\pL.{3,}")
     return same
 
 
 def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
+    if not len(rows):
+        return pa.array([], pa.large_string())
     return Cells("", (column if len(rows) == len(column) else column.take(rows)).combine_chunks(), str).text
 
 
@@ -69,7 +71,9 @@ def _subtotals(table: Table) -> Iterator[int]:
     """Rows marked Subtotal, or "Bug Total" below the rows of Bug, as a spreadsheet inserts them."""
     for column in table.data.columns[:3]:
         if pa.types.is_large_string(column.type):
-            for row in np.flatnonzero(matches(column.combine_chunks(), f"(?i)(?:{_SUBTOTAL}| (?:total|ergebnis))$")):
+            may_be = reduce(pc.or_, (pc.ends_with(column, end) for end in ("tal", "TAL", "nis", "NIS", "mme", "MME")))
+            rows = np.flatnonzero(may_be.fill_null(False).to_numpy())
+            for row in rows[matches(_text(column, rows), f"(?i)(?:{_SUBTOTAL}| (?:total|ergebnis))$")]:
                 label, above = (fold(column[index].as_py()) for index in (row, row - 1))
                 if re.fullmatch(_SUBTOTAL, label) or label.rpartition(" ")[0] == above:
                     yield int(row)

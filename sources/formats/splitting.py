@@ -17,6 +17,7 @@ SPACES, WIDE_SPACES = " ", "  "
 UNIT_SEPARATOR = "\x1f"
 """In no ordinary text: it stands in for the separators that Arrow cannot split at."""
 
+_BLOCK_BYTES = 2**20
 _QUOTED = r'"(?:[^"]|"")*"'
 _WORDS = {SPACES: r'("(?:[^"\n]|"")*"|\S+)[ \t]+', WIDE_SPACES: r"(\S)(?:[ \t]{2,}|\t)"}
 
@@ -84,22 +85,27 @@ def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = 
         others[row.actual_columns].append((row.number - 1, row.text))
         return "skip"
 
-    def read(text: bytes, width: int) -> pa.Table:
+    def read(text: bytes, width: int, block_bytes: int = 2**30) -> pa.Table:
         names = list(map(str, range(width)))
         return pyarrow.csv.read_csv(
             pa.BufferReader(_in_arrow(text or b"\n")[0].as_buffer()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(text) + 2, 2**30)),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block_bytes),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 escape_char=escapes and "\\",
-                newlines_in_values=True,
+                newlines_in_values=escapes or b'"' in text,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
 
-    usual, blocks = read(content, usual_width), []
+    try:
+        usual = read(content, usual_width, _BLOCK_BYTES)
+    except pa.ArrowInvalid:  # A row is longer than a block.
+        others.clear()
+        usual = read(content, usual_width)
+    blocks = []
     is_usual = np.ones(len(usual) + sum(map(len, others.values())), bool)
     for width, rows in list(others.items()):
         positions, texts = zip(*rows, strict=True)
