@@ -15,6 +15,7 @@ from baserate.priors.families import get_family
 from baserate.priors.models.curve import ATOM, Curve, cumulative
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.risk import RiskTable
+from baserate.priors.models.rounding_steps import RoundingSteps
 
 # Where everyone at risk ends, a trace survives, so that rows which enter later can still be forecast.
 _TRACE = 1e-14
@@ -63,7 +64,7 @@ class Empirical:
 
 def estimate(data: Observations) -> Empirical:
     """The nonparametric maximum-likelihood estimate."""
-    done = data.take(~data.censored)
+    done = RoundingSteps(data).finished()
     if not len(done):
         raise InputError("All rows are censored, so nothing shows how long an item lasts. Wait until some finish.")
     ends = np.where(done.lower == done.upper, done.upper * ATOM, done.upper)

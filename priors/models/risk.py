@@ -5,6 +5,7 @@ import numpy as np
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, cumulative
+from baserate.priors.models.rounding_steps import RoundingSteps
 
 _TINY = 1e-200
 
@@ -18,15 +19,16 @@ class RiskTable:
     def __init__(self, data: Observations, knots: Floats) -> None:
         self._knots = knots
         self._cells = len(knots) - 1
-        done, running = data.take(~data.censored), data.take(data.censored)
+        steps = RoundingSteps(data)
+        done, running = steps.finished(), data.take(data.censored)
         first, end = self._span(done)
         is_wide = end - first > 1
         self._first, self._end, self._weight = first[is_wide], end[is_wide], done.weight[is_wide]
         self._placed = self._count(first[~is_wide], done.weight[~is_wide])[:-1]
-        self._others = self._present_until(running.lower * ATOM, running.weight)
+        self._others = self._present_until(*steps.at_edges(running.lower * ATOM, running.weight))
         if data.entry.any():
             entered = np.where(data.entry < data.upper, data.entry * ATOM, data.entry)
-            self._others -= self._present_until(entered, data.weight)
+            self._others -= self._present_until(*steps.at_edges(entered, data.weight))
 
     @property
     def has_wide_rows(self) -> bool:

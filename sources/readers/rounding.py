@@ -22,7 +22,7 @@ class Rounding:
 
     def intervals(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Exact rows widened by half a step each way."""
-        widths = np.where(_on_grid(lower, self.heap), self.heap, self.step) if self.heap else self.step
+        widths = np.where(_on_grid(lower, self.heap, self.step), self.heap, self.step) if self.heap else self.step
         half = np.where(lower == upper, widths / 2, 0)
         # Neighbours must share an edge to the last bit, or the empirical distribution would see them overlap.
         digits = 9 - int(np.floor(np.log10(self.step or self.heap)))
@@ -37,6 +37,7 @@ class Rounding:
 
 
 def detect_rounding(values: Floats, unit: str) -> Rounding:
+    """The steps that exact totals in `unit` were rounded to, if any is coarse enough to change a forecast."""
     positive = values[values > 0]
     if not len(positive):
         return Rounding()
@@ -59,14 +60,23 @@ def _candidates(least: float, most: float, unit: str) -> list[float]:
     return sorted(step for step in steps if least <= step <= min(most, least * 1e15))
 
 
-def _on_grid(values: Floats, step: float) -> Bools:
+def _on_grid(values: Floats, step: float, fine: float = 0.0) -> Bools:
+    """A third may be written 0.33333, but among values written to `fine` a multiple is met to that digit."""
     multiples = np.minimum(values, step * 1e12) / step
-    return (np.abs(multiples - np.round(multiples)) < 1e-4) & (multiples > 0.5)
+    return (np.abs(multiples - np.round(multiples)) < min(1e-4, fine / step / 2 or 1)) & (multiples > 0.5)
+
+
+def _divides(step: float, different: Floats) -> bool:
+    """600.001 and 600.002 are both near a multiple of 100, but rounding would have made them equal."""
+    if not (_on_grid(different[:20], step).all() and _on_grid(different, step).all()):
+        return False
+    gaps = np.diff(different)
+    return not ((gaps < step / 2) & (gaps > 1e-7 * different[1:]) & (gaps > 1e-6)).any()
 
 
 def _common_step(different: Floats, steps: list[float]) -> float:
     """The coarsest step that divides every value and is unlikely to do so by chance."""
-    dividing = [step for step in steps if _on_grid(different[:20], step).all() and _on_grid(different, step).all()]
+    dividing = [step for step in steps if _divides(step, different)]
     if not dividing:
         return 0.0
     written = max((step for step in dividing if step <= 1 and np.log10(step) % 1 == 0), default=dividing[0])
@@ -75,12 +85,12 @@ def _common_step(different: Floats, steps: list[float]) -> float:
 
 
 def _heap(different: Floats, counts: np.ndarray, steps: list[float], fine: float) -> float:
-    # One common value, such as a timeout, is no habit of rounding.
-    others = np.where(np.arange(len(counts)) == counts.argmax(), 0, counts)
+    # One common value, such as a timeout with a little jitter, is no habit of rounding.
+    others = np.where(np.isclose(different, different[counts.argmax()], rtol=2e-4, atol=0), 0, counts)
     rows, best, best_excess = others.sum(), 0.0, 0.0
     for step in steps:
-        on_grid = _on_grid(different, step)
-        if on_grid.sum() < 4:
+        on_grid = _on_grid(different, step, fine)
+        if len(np.unique(np.round(different[on_grid] / step))) < 4 or not rows:
             continue
         share, chance = others[on_grid].sum() / rows, max(fine / step, 0.01)
         excess = share - chance
