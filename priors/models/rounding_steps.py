@@ -1,7 +1,7 @@
 """Rows that enter or are censored inside the interval to which finished rows were rounded.
 
 Nothing shows where in such an interval the endings fell. Left free, an estimate puts them all after the censored rows
-have gone, and forecasts come out short. A life table counts those rows as at risk for their share of the whole interval.
+have gone, and forecasts come out short. A life table counts them as at risk for a share of the whole interval.
 """
 
 from dataclasses import replace

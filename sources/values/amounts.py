@@ -12,7 +12,9 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.values.cells import Cells, distinct, matches, tidy, to_numpy
 from baserate.sources.values.notation import Notation
+from baserate.sources.values.placeholders import without_missing
 from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in, unit_name
+from baserate.sources.values.written_times import durations_as_dates
 
 _OTHER_MARK = {".": ",", ",": "."}
 _SPACES = " '’\u00a0\u202f"
@@ -24,10 +26,16 @@ _ABOUT = re.compile(
 _BELOW = re.compile(r"(?:<=?|≤|under|less than|up to) ?(.+)", re.I)
 _ABOVE = re.compile(r"(?:>=?|≥|over|more than|at least) ?(.+)|(.+?) ?(?:\+|or more|and over)( ?\D*)", re.I)
 _RANGE = re.compile(r"(.+?) ?(?:(?<![eE])-|[–—]| to ) ?(.+)")
-_UNIT_IN_NAME = re.compile(
-    r"\b((?:nano|micro|milli)?seconds|minutes|hours|days|weeks|months|years|millis|secs|mins|hrs)\b"
-    r"|[(\[](?:in )?(\w+)\.?[)\]]$|. (ms|sec|s)$|(?:duration|time|wait|elapsed) (?:in )?(min|h)$"
+# From the surest way in which a name states its unit to the least sure.
+_UNIT_IN_NAME = (
+    r"[(\[](?:in )?(\w\w+|[^m])\.?[)\]]",
+    r"\b(?:in|en|em) (\w\w+|[hs]$)",
+    r"\b((?:nano|micro|milli)?seconds|minutes|hours|days|weeks|months|years|millis|secs|mins|hrs|yrs)\b",
+    r". (ms|msec|ns|sec|s|hr)$",
+    r"(?:duration|time|wait|elapsed|latency|dauer) (min|h|us)$",
 )
+_NOT_THE_UNIT = re.compile(r"(?:\bper |/ ?)\w+|\b\d+[ -]?[^\W\d]+|\b(?:within|during|outside|excluding) [\w ]+")
+_YEARS_AND_M = r"(?i)^[\d.]+ ?(?:y|yrs?|years?)(?:\W* ?[\d.]+ ?m)?$"
 _UNREADABLE = (math.nan, math.nan, False)
 
 
@@ -60,10 +68,11 @@ class Amounts:
 
 def unit_in_name(column: str) -> str:
     """The unit of time that a name such as duration_ms or "Wait (min)" states, if any."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", column).casefold()
-    units = {unit_name(next(filter(None, found))) for found in _UNIT_IN_NAME.findall(words) if found[1] != "m"}
-    units = set(filter(seconds_in, units))
-    return units.pop() if len(units) == 1 and not re.search(r"\bper\b|/|\d", words) else ""
+    words = _NOT_THE_UNIT.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])|[_.](?![)\]])", " ", column).casefold())
+    for pattern in _UNIT_IN_NAME:
+        if units := set(filter(seconds_in, map(unit_name, re.findall(pattern, words)))):
+            return units.pop() if len(units) == 1 else ""
+    return ""
 
 
 def _clock_in_name(column: str) -> str:
@@ -72,13 +81,14 @@ def _clock_in_name(column: str) -> str:
 
 
 def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools | None = None) -> Amounts:
-    """Cells outside `keep` help to settle the decimal mark, and may otherwise hold anything."""
-    nowhere = np.zeros(len(cells), dtype=bool)
+    """The amounts in a column. Cells outside `keep` only help to settle the decimal mark."""
+    cells, nowhere = without_missing(cells, notation), np.zeros(len(cells), dtype=bool)
     if pa.types.is_duration(cells.array.type):
         seconds = to_numpy(cells.array) / np.timedelta64(1, "s")
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
     if cells.is_numeric:
-        return Amounts(cells.floats(), cells.floats(), nowhere, nowhere)
+        values = cells.floats()
+        return Amounts(values, values, nowhere, nowhere)
     if cells.separators is not None:
         return _file_by_file(cells, notation, unit, keep)
     mark = notation.decimal or _decimal_mark(cells, notation.separator)
@@ -94,6 +104,7 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
         words, codes = distinct(cells.text.take(rows))
         marks = mark if notation.decimal else mark + _OTHER_MARK[mark]
         clock = notation.clock or _clock_in_name(cells.name)
+        unit = _unit_of_m(cells, unit)
         read = []
         try:
             for word in words:
@@ -104,13 +115,29 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
                 "Say which with --clock h:m or --clock m:s."
             ) from None
         lower[rows], upper[rows], is_time[rows] = np.array(read)[codes].T
+        if len(rows := rows[np.isnan(lower[rows])]):
+            lower[rows] = upper[rows] = durations_as_dates(cells, rows, notation)
+            is_time[rows] = ~np.isnan(lower[rows])
     return Amounts(lower, upper, is_time, np.isnan(lower) & ~cells.missing)
+
+
+def _unit_of_m(cells: Cells, unit: str) -> str:
+    """The unit that tells whether "7m" is months or minutes: the name's, that of the other cells, or else `unit`."""
+    if (unit and not seconds_in(unit)) or not matches(cells.text, r"(?i)\d ?m$").any():
+        return unit
+    if stated := unit_in_name(cells.name):
+        return stated
+    if matches(cells.text, r"(?i)\d ?(?:[hs]|hrs?|hours?|secs?)(?:$|\PL)").any():
+        return "minutes"
+    return "months" if matches(cells.text, _YEARS_AND_M).any() else unit
 
 
 def _file_by_file(cells: Cells, notation: Notation, unit: str, keep: Bools | None) -> Amounts:
     separators, codes = np.unique(np.asarray(cells.separators), return_inverse=True)
     parts = [
-        read_amounts(cells.only(codes == code), replace(notation, separator=str(separator)), unit, keep)
+        read_amounts(
+            replace(cells.only(codes == code), separators=None), replace(notation, separator=str(separator)), unit, keep
+        )
         for code, separator in enumerate(separators)
     ]
     return Amounts(*(np.choose(codes, [getattr(part, field.name) for part in parts]) for field in fields(Amounts)))

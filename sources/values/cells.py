@@ -19,23 +19,8 @@ from baserate.priors.errors import InputError
 MOST_GROUPS = 100_000
 BLANK_GROUP = "(blank)"
 
-_MISSING: tuple[str, ...] = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "#nv",
-    "k.a.",
-    "nan",
-    "nat",
-    "<na>",
-    "null",
-    "none",
-    "nil",
-    "\\n",
-)
-_MISSING += ("-", "--", "–", "—", "?", ".", "unknown", "(blank)", "(null)", "<null>")
+_NO_VALUE = r"na n/a n.a. #n/a #nv k.a. nan nat <na> null none nil \n - -- – — ? . unknown (blank) (null) <null>"
+_MISSING = ("", *_NO_VALUE.split())
 _TRUE = "1 1.0 true t yes y x ✓ ✔ ✅ wahr ja vrai oui verdadero sí si sim vero waar"
 _TRUE += " done finished complete completed closed resolved ended event dead died"
 _FALSE = "0 0.0 false f no n ✗ ❌ falsch nein faux non falso não onwaar nee censored alive"
@@ -47,17 +32,28 @@ _INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\u200e\u200f\ufeff"))
 
 
 def tidy(text: str) -> str:
-    """Without the differences that a reader cannot see."""
+    """The text in Unicode's usual form, with single spaces and no invisible characters."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
 
 
 def fold(text: str) -> str:
-    """What names and values are compared by."""
+    """The text tidied and in lower case, for comparing names and values."""
     return tidy(text).casefold()
 
 
 def starts_with_number(text: str) -> bool:
     return bool(re.match(r"[-+$€£]?\.?\d", text))
+
+
+def means_unfinished(name: str) -> bool:
+    """Whether a flag with this name, such as right_censored or isOpen, is true for rows that have not finished."""
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    running = "|".join(word for word in RUNNING if word not in ("present", "current"))
+    unfinished = rf"\b(?:right)?(?:cens(?:or(?:ed|ing)?)?|zensiert)\b|^(?:is )?(?:present|current)$|\b(?:{running}"
+    unfinished += r"|alive|survived|unfinished|incomplete|retained)(?: flag| ind| indicator| yn)?$"
+    if re.search(r"\b(?:not|non|no)\b", words):
+        return bool(re.search(r"\b(?:done|finished|completed?|closed|resolved|ended|event|dead)$", words))
+    return bool(re.search(unfinished, words))
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:
@@ -76,15 +72,24 @@ def distinct(text: pa.Array) -> tuple[list[str], Ints]:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
+    """One column of a table, with the means to say where a cell is."""
+
     name: str
     array: pa.Array
     """Text, or typed values where the file has types."""
     locate: Callable[[int], str]
     separators: np.ndarray | None = None
     """Of each cell's file, where the files differ in that and so perhaps in their decimal mark."""
+    categories: pa.DictionaryArray | None = None
+    """The same cells, where the file holds them as categories."""
 
     def __len__(self) -> int:
         return len(self.array)
+
+    @property
+    def is_typed(self) -> bool:
+        """Numbers, flags, times or durations, as opposed to text."""
+        return self.is_numeric or pa.types.is_temporal(self.array.type) or pa.types.is_boolean(self.array.type)
 
     @property
     def is_numeric(self) -> bool:
@@ -105,16 +110,32 @@ class Cells:
     @cached_property
     def missing(self) -> Bools:
         """Empty, or a word for that such as N/A."""
-        if pa.types.is_primitive(self.array.type):
-            return to_numpy(self.array.is_null(nan_is_null=True))
-        return self.among(_MISSING)
+        return to_numpy(self.array.is_null(nan_is_null=True)) if self.is_typed else self.among(_MISSING)
+
+    @cached_property
+    def spellings(self) -> tuple[list[str], Ints]:
+        """The different cells as text, and which of them each row has. Only the different ones are made text."""
+        if self.categories is None and not (self.is_typed or pa.types.is_large_string(self.array.type)):
+            return distinct(self.text)
+        encoded = self.array.dictionary_encode() if self.categories is None else self.categories
+        words = Cells(self.name, encoded.dictionary, self.locate).text.to_pylist()
+        if not encoded.null_count:
+            return words, to_numpy(encoded.indices).astype(np.intp)
+        return [*words, ""], to_numpy(encoded.indices.cast(pa.int64()).fill_null(len(words))).astype(np.intp)
 
     def only(self, rows: Bools) -> Cells:
         """With the other cells empty."""
-        return Cells(self.name, pc.if_else(rows, self.text, None), self.locate)
+        return Cells(self.name, pc.if_else(rows, self.array, None), self.locate, self.separators)
 
     def among(self, words: Collection[str]) -> Bools:
-        return to_numpy(pc.is_in(pc.utf8_lower(self.text), pa.array(words, pa.large_string())))
+        """Which cells are one of these lower-case words."""
+        found = np.zeros(len(self), dtype=bool)
+        if not self.is_typed:
+            # Changing case is slow, and most cells are too long to match.
+            short = to_numpy(pc.binary_length(self.text)) <= max(len(word.encode()) for word in words)
+            lowered = pc.utf8_lower(self.text.filter(short))
+            found[short] = to_numpy(pc.is_in(lowered, pa.array(words, pa.large_string())))
+        return found
 
     def cite(self, row: int) -> str:
         """A cell and its place, for a message."""
@@ -123,7 +144,7 @@ class Cells:
 
     def flags(self) -> Floats:
         """1, 0, or NaN for a cell that is neither."""
-        words, codes = distinct(self.text)
+        words, codes = self.spellings
         flags = np.array([_FLAGS.get(fold(word).rstrip("."), np.nan) for word in words])
         if not (flags == 0).any():
             # A column of ticks says no by an empty cell.
@@ -132,7 +153,7 @@ class Cells:
 
     def labels(self) -> tuple[list[str], Ints]:
         """The different labels, and which of them each cell has."""
-        words, codes = distinct(self.text)
+        words, codes = self.spellings
         empty = ("", "nan") if self.is_numeric else ("",)
         return [BLANK_GROUP if label in empty else label for label in map(tidy, words)], codes
 

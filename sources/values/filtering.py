@@ -13,8 +13,9 @@ import numpy as np
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.values.amounts import read_amounts, unit_in_name
-from baserate.sources.values.cells import Cells, distinct, fold
+from baserate.sources.values.cells import Cells, fold
 from baserate.sources.values.conditions import Condition, Test, Token, parse_condition
+from baserate.sources.values.placeholders import without_missing
 from baserate.sources.values.relative import time_back
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import read_time, read_times
@@ -57,9 +58,9 @@ def _test(table: Table, test: Test, notes: list[str]) -> Selection:
         flags = cells.flags()
         return Selection(flags == 1, np.isnan(flags))
     if test.operator == "empty":
-        return Selection(cells.missing, nowhere)
+        return Selection(without_missing(cells, table.notation).missing, nowhere)
     if test.operator == "contains":
-        words, codes = distinct(cells.text)
+        words, codes = cells.spellings
         part = fold(test.values[0].text)
         return Selection(np.array([part in fold(word) for word in words])[codes], nowhere)
     if test.operator == "in":
@@ -69,7 +70,7 @@ def _test(table: Table, test: Test, notes: list[str]) -> Selection:
 
 
 def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[str]) -> Bools:
-    words, codes = distinct(cells.text)
+    words, codes = cells.spellings
     keys = np.array([_equality_key(word) for word in words], dtype=object)
     texts = np.array([_text_key(word) for word in words], dtype=object)
     holds = np.zeros(len(cells), dtype=bool)
@@ -77,7 +78,7 @@ def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[st
         # In quotes, '1.10' is a version and not the number 1.1.
         equal = texts == _text_key(value.text) if value.kind == "text" else keys == _equality_key(value.text)
         if value.kind == "name" or (not equal.any() and value.kind == "word" and table.has(value.text)):
-            others, other_codes = distinct(table.cells(value.text).text)
+            others, other_codes = table.cells(value.text).spellings
             holds |= keys[codes] == np.array([_equality_key(word) for word in others], dtype=object)[other_codes]
         elif value.kind == "word" and not equal.any() and value.text.lower() in ("null", "none", "empty"):
             holds |= cells.missing

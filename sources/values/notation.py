@@ -1,6 +1,8 @@
 """How a file writes its cells: the separator, the decimal mark, dates and durations."""
 
+import re
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -20,6 +22,7 @@ class Notation:
     separator: str = ""
     decimal: str = ""
     dates: str = ""
+    """An order such as dmy, a kind of number, or a strptime format."""
     timezone: str = ""
     """Of the times that name none."""
     clock: str = ""
@@ -28,11 +31,20 @@ class Notation:
     """A sheet's name, a JSON list's key, the number of a page's table, or "all"."""
     encoding: str = ""
     """Of a text file, by any name that Python knows, such as cp1250."""
+    missing: tuple[str, ...] = ()
+    """Amounts and times that stand for an empty cell."""
 
     def __post_init__(self) -> None:
+        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(map(str, given)))
         for name, choices in _CHOICES.items():
+            if name == "dates" and "%" in self.dates:
+                _check_format(self.dates)
+                continue
+            object.__setattr__(self, name, getattr(self, name).lower())
             if getattr(self, name) not in ("", *choices):
-                raise unknown_name(f"--{name}", getattr(self, name), map(repr, choices))
+                formats = ["a format like '%d.%m.%Y %H:%M'"] if name == "dates" else []
+                raise unknown_name(f"--{name}", getattr(self, name), [*map(repr, choices), *formats])
         if self.separator not in ("tab", "\\t", "space") and (
             len(self.separator) > 1 or self.separator in ('"', "\n", "\r")
         ):
@@ -51,3 +63,14 @@ class Notation:
     def for_typed_numbers(self) -> Self:
         """Those of JSON, Parquet and workbooks have decimal points, as the numbers of a comma-separated file do."""
         return replace(self, separator=",")
+
+
+def _check_format(pattern: str) -> None:
+    try:
+        datetime.strptime(datetime(2001, 2, 3, tzinfo=UTC).strftime(pattern), pattern)
+    except (ValueError, re.error) as error:
+        raise InputError(
+            f"--dates {pattern!r} is no strptime format: {error}. Write it like '%d.%m.%Y %H:%M'."
+        ) from None
+    if "%I" in pattern and "%p" not in pattern:
+        raise InputError(f"--dates {pattern!r} has a 12-hour clock with no AM or PM. Add %p, or use %H.")

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -79,9 +80,16 @@ class Table:
             raise InputError(f"{self.address}: {unknown_name('column', column, self.names)}")
         if any(not self.data[other].equals(self.data[found[0]]) for other in found[1:]):
             raise InputError(f"{self.address} has several columns named {column!r}. Choose from: {', '.join(found)}.")
-        array = self.data[found[0]].combine_chunks()
-        values = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
-        return Cells(found[0], values, self.locate, self.separators)
+        if found[0] not in self._cells:
+            array = self.data[found[0]].combine_chunks()
+            categories = array if pa.types.is_dictionary(array.type) else None
+            values = array if categories is None else array.dictionary_decode()
+            self._cells[found[0]] = Cells(found[0], values, self.locate, self.separators, categories)
+        return self._cells[found[0]]
+
+    @cached_property
+    def _cells(self) -> dict[str, Cells]:
+        return {}
 
     def take(self, rows: Ints) -> Table:
         return replace(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,65 +11,65 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from baserate.priors.arrays import Bools, Floats
+from baserate.priors.data.dates import ORDERS, read_dates
 from baserate.priors.errors import InputError
+from baserate.sources.values import placeholders
 from baserate.sources.values.amounts import read_amounts
-from baserate.sources.values.cells import RUNNING, Cells, distinct, matches, to_numpy
-from baserate.sources.values.dates import read_dates
+from baserate.sources.values.cells import RUNNING, Cells, matches, to_numpy
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.units import DAY
-from baserate.sources.values.zones import apply_zones, to_utc
+from baserate.sources.values.written_times import EXCEL_EPOCH, read_written
+from baserate.sources.values.zones import second_reading, to_utc
 
-_EXCEL_EPOCH = -25_569 * DAY
 _ZERO_DATE = r"^(?:0000-00-00|0?0[./]0?[01][./](?:1900|0000)|0?1/0?0/1900)"
-# For "no date", programs write the first or last day of their calendar.
-_CALENDAR_ENDS = "0001-01-01 1753-01-01 1899-12-30 1900-01-01 1904-01-01 1970-01-01 2079-06-06 2099-12-31 2262-04-11"
-_CALENDAR_ENDS += " 2999-12-31 4712-12-31 9999-01-01 9999-09-09 9999-12-31"
-_PLACEHOLDERS = np.array(_CALENDAR_ENDS.split(), dtype="datetime64[s]").astype(float)
-_OTHER_CLOCKS = (
-    (r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z|[+-]\d+)?$", r"\1 \2:\3:\4\5"),
-    (r"^(\d{8})T?(\d\d)(\d\d)(Z|[+-]\d+)?$", r"\1 \2:\3\4"),
-    (r"(\d{4}|[-./]\d\d),? (?:klo )?(\d\d?)\.(\d\d)\.(\d\d)\b", r"\1 \2:\3:\4"),
-    (r"(\d{4}|[-./]\d\d),? (?:klo |à )?(\d\d?)[.h](\d\d)\b", r"\1 \2:\3"),
-    (r"(?i) (\d\d?) ?([ap]m)\b", r" \1:00 \2"),
-    (r"(/\d{4}):(\d\d:)", r"\1 \2"),
-)
 _COMPACT_NUMBER = r"^(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?$"
-_WITH_CLOCK = (
-    r"(?i)^(?:(?P<date>.*?)[\s,T_]+)?(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?"
-    r"(?:\s*(?:(?P<half>[ap])\.?\s?m\b\.?|uhr))?(?P<zone>.*?)(?P<year>\s\d{4})?$"
-)
+_JSON_DATE = r"^\\?/Date\((-?\d+)(?:[+-]\d{4})?\)\\?/$"
+# Counts of 100 nanoseconds: the seconds from their first day to 1970.
+_TICKS_BEFORE_1970 = {"ticks": 62_135_596_800, "filetime": 11_644_473_600}
 
 
 @dataclass(frozen=True)
 class Times:
+    """A column of times."""
+
     seconds: Floats
     """NaN for an empty or unreadable cell. UTC where a zone is known, else as the wall clock showed it."""
     unreadable: Bools
     zoned: Bools
     kind: str = "dates"
-    """Or how numbers were read: "excel", "unix", or "numbers", which are left as they are."""
+    """Or how numbers were read: "excel", "unix", "ticks", "filetime", or "numbers", which are left as they are."""
 
 
 def read_times(columns: Sequence[Cells], notation: Notation) -> list[Times]:
-    """Columns are read together, because one may show the order of day and month for all."""
-    kinds = [_number_kind(cells, notation) for cells in columns]
-    written = [c for c, kind in zip(columns, kinds, strict=True) if not kind and not _is_typed(c)]
-    from_text = iter(_from_text(written, notation) if written else ())
-    read = [
-        _from_numbers(cells, kind, notation) if kind else _from_typed(cells) if _is_typed(cells) else next(from_text)
-        for cells, kind in zip(columns, kinds, strict=True)
-    ]
-    _clear_placeholders([times.seconds for times in read if times.kind == "dates"])
-    if notation.timezone:
-        return [times if times.kind == "numbers" else _in_zone(times, notation.timezone) for times in read]
-    _refuse_mixed_zones(columns, read)
-    return read
+    """The times in each column. They are read together, because one may show the order of day and month for all."""
+    return _in_one_zone(columns, _as_written(columns, notation), notation)
+
+
+def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
+    """Start and end times, with what only the pair can settle. Stops at a placeholder such as 2038-01-19."""
+    first, last = read = _as_written([start, end], notation)
+    if first.kind == "numbers" or last.kind == "numbers":
+        for cells, times in zip((start, end), read, strict=True):
+            placeholders.refuse_placeholder_numbers(cells, times.seconds, notation)
+        return _in_one_zone([start, end], read, notation)
+    placeholders.refuse_placeholder_days([start, end], [first.seconds, last.seconds], notation)
+    if len(early := np.flatnonzero(last.seconds < first.seconds)) and not (last.seconds % DAY > 0).any():
+        # Ends with no time of day: an item that ended on the day of its start did not end at the midnight before.
+        same_day = early[first.seconds[early] - last.seconds[early] < DAY]
+        last.seconds[same_day] = first.seconds[same_day]
+    is_local = ~last.zoned
+    first, last = _in_one_zone([start, end], read, notation)
+    if notation.timezone and len(early := np.flatnonzero(is_local & (last.seconds < first.seconds))):
+        last.seconds[early] = second_reading(last.seconds[early], notation.timezone)
+    return [first, last]
 
 
 def read_time(text: str, what: str, notation: Notation, kind: str = "dates") -> float:
-    """One time that a user typed, to compare with columns of this kind."""
+    """One time that a user typed, in ISO 8601 or as the file writes them, to compare with columns of this kind."""
     cells = Cells(what, pa.array([text]), lambda _: "as given")
-    (times,) = read_times([cells], replace(notation, dates="numbers") if kind == "numbers" else notation)
+    is_iso = matches(cells.text, r"^\d{4}-\d\d-\d\d(?:$|[T ]\d\d:)")[0]
+    dates = "numbers" if kind == "numbers" else "" if is_iso else notation.dates
+    (times,) = read_times([cells], replace(notation, dates=dates, missing=()))
     if np.isnan(times.seconds[0]) or (times.kind == "numbers") != (kind == "numbers"):
         example = "a number, as the columns are" if kind == "numbers" else "2026-03-31 or 2026-03-31T17:00Z"
         raise InputError(f"Cannot read {text!r} in {what} as a time. Write it like {example}.")
@@ -76,7 +77,27 @@ def read_time(text: str, what: str, notation: Notation, kind: str = "dates") -> 
 
 
 def format_time(seconds: float, zoned: bool) -> str:
+    """In ISO 8601, to the second."""
     return str(np.datetime64(round(seconds), "s")) + ("Z" if zoned else "")
+
+
+def _as_written(columns: Sequence[Cells], notation: Notation) -> list[Times]:
+    columns = [_unwrapped(placeholders.without_missing(cells, notation)) for cells in columns]
+    kinds = [_number_kind(cells, notation) for cells in columns]
+    written = [c for c, kind in zip(columns, kinds, strict=True) if not kind and not _is_typed(c)]
+    from_text = iter(_from_text(written, notation) if written else ())
+    read = [
+        _from_numbers(cells, kind, notation) if kind else _from_typed(cells) if _is_typed(cells) else next(from_text)
+        for cells, kind in zip(columns, kinds, strict=True)
+    ]
+    dated = [times.seconds for times in read if times.kind != "numbers"]
+    for text in notation.missing:
+        with suppress(InputError):  # Not every missing value is a time.
+            named = read_time(text, "--missing", replace(notation, timezone=""))
+            for seconds in dated if ":" in text or not text.replace(".", "").isdigit() else ():
+                seconds[(seconds >= named) & (seconds < named + (1 if ":" in text else DAY))] = np.nan
+    placeholders.clear_calendar_ends(dated)
+    return read
 
 
 def _is_typed(cells: Cells) -> bool:
@@ -90,41 +111,58 @@ def _from_typed(cells: Cells) -> Times:
     return Times(seconds, np.zeros(len(cells), dtype=bool), zoned)
 
 
-def _clear_placeholders(columns: list[Floats]) -> None:
-    """A calendar's end is taken for "no date" where no ordinary time lies within ten years of it."""
-    low = min((np.nanmin(column, initial=np.inf) for column in columns), default=np.inf)
-    high = max((np.nanmax(column, initial=-np.inf) for column in columns), default=-np.inf)
-    for day in _PLACEHOLDERS[(low - 2 * DAY < _PLACEHOLDERS) & (high + 2 * DAY > _PLACEHOLDERS)]:
-        distances = [np.abs(column - day) for column in columns]
-        nearest = min(away[away >= 2 * DAY].min(initial=np.inf) for away in distances)
-        if 3653 * DAY < nearest < np.inf:
-            for column, away in zip(columns, distances, strict=True):
-                column[away < 2 * DAY] = np.nan
+def _sample(cells: Cells) -> Cells:
+    rows = np.flatnonzero(~cells.missing)
+    return Cells(cells.name, cells.array.take(rows[:: len(rows) // 1000 + 1]), cells.locate)
+
+
+def _unwrapped(cells: Cells) -> Cells:
+    """Microsoft's JSON wraps Unix times as /Date(1773099360000)/."""
+    if cells.is_typed or not matches(_sample(cells).text, _JSON_DATE).any():
+        return cells
+    return Cells(cells.name, pc.replace_substring_regex(cells.text, _JSON_DATE, r"\1"), cells.locate)
 
 
 def _number_kind(cells: Cells, notation: Notation) -> str:
     """How to read a column of bare numbers; empty for any other column."""
-    if _is_typed(cells) or cells.missing.all():
+    if _is_typed(cells) or cells.missing.all() or "%" in notation.dates:
         return ""
-    rows = np.flatnonzero(~cells.missing)
-    sample = Cells(cells.name, cells.array.take(rows[:: len(rows) // 1000 + 1]), cells.locate)
-    if not cells.is_numeric and matches(sample.text, r"^-?\d[\d,]*(?:\.\d+)?(?:[eE]\+?\d+)?$").mean() <= 0.5:
+    sample = _sample(cells)
+    is_number = matches(sample.text, r"^-?\d[\d,]*(?:\.\d+)?(?:[eE]\+?\d+)?$")
+    if not cells.is_numeric and is_number.mean() <= 0.5:
         return ""
     if notation.dates in ("excel", "unix", "numbers"):
         return notation.dates
-    if matches(sample.text, _COMPACT_NUMBER).mean() > 0.9:
+    if matches(sample.text, _COMPACT_NUMBER).mean() > 0.9 or _is_compact(sample, notation):
         return ""
     values = read_amounts(cells, notation).lower
-    values = values[values > 0]
-    low, high = np.quantile(values[:: len(values) // 1000 + 1], [0.05, 0.95]) if len(values) else (0, 0)
+    values = values[(values > 0) & ~placeholders.is_placeholder(values)]
+    low, high = np.quantile(values[:: len(values) // 1000 + 1], [0.05, 0.5]) if len(values) else (0, 0)
+    for kind, before in _TICKS_BEFORE_1970.items():
+        if low / 1e7 - before > 3e8 and high / 1e7 - before < 2.2e9:
+            return kind
     if low > 3e8 and _unix_seconds(high) < 4.2e9 and _unix_seconds(low) > 3e8:
         return "unix"
     return "excel" if low > 20_000 and high < 80_000 else "numbers"
 
 
+def _is_compact(sample: Cells, notation: Notation) -> bool:
+    """Whether the numbers are dates such as 260117 or 17012026. Only --dates can say so."""
+    if matches(sample.text, r"^\d{5,8}$").mean() <= 0.9 or not matches(sample.text, r"^\d{6}").any():
+        return False
+    if notation.dates in ORDERS:
+        return True
+    texts = sample.spellings[0]
+    orders = [order for order in ORDERS if np.isnan(read_dates(texts, order)).mean() < 0.05]
+    if orders and len(texts) > 2:
+        options = " or ".join(f"--dates {order}" for order in [*orders, "numbers"])
+        raise InputError(f"Numbers such as {texts[0]} in {sample.name!r} may be dates. Say so with {options}.")
+    return False
+
+
 def _unix_seconds(values: Floats | float) -> Floats:
     """From seconds, milliseconds, microseconds or nanoseconds: only one of them gives a date near our own."""
-    return np.asarray(values / 1000.0 ** np.digitize(values, [1e11, 1e14, 1e17]))
+    return np.asarray(values / 1000.0 ** np.digitize(values, [3e11, 3e14, 3e17]))
 
 
 def _from_numbers(cells: Cells, kind: str, notation: Notation) -> Times:
@@ -137,17 +175,18 @@ def _from_numbers(cells: Cells, kind: str, notation: Notation) -> Times:
     if kind != "numbers":
         values[values == 0] = np.nan
     if kind == "excel":
-        values = np.round(values * DAY) + _EXCEL_EPOCH
+        values = np.round(values * DAY) + EXCEL_EPOCH
     elif kind == "unix":
         values = _unix_seconds(values)
-    return Times(values, unreadable, np.full(len(cells), kind == "unix"), kind)
+    elif kind in _TICKS_BEFORE_1970:
+        values = np.round(values / 1e7 - _TICKS_BEFORE_1970[kind], 4)
+    return Times(values, unreadable, np.full(len(cells), kind in ("unix", "filetime")), kind)
 
 
 def _from_text(columns: Sequence[Cells], notation: Notation) -> list[Times]:
     rows = len(columns[0])
     text = pa.concat_arrays([cells.text for cells in columns])
-    empty = np.concatenate([cells.missing | cells.among(RUNNING) for cells in columns]) | matches(text, _ZERO_DATE)
-    filled = np.flatnonzero(~empty)
+    filled = np.flatnonzero(~np.concatenate([cells.missing | cells.among(RUNNING) for cells in columns]))
 
     def cite(index: int) -> str:
         column, row = divmod(int(filled[index]), rows)
@@ -155,57 +194,17 @@ def _from_text(columns: Sequence[Cells], notation: Notation) -> list[Times]:
 
     seconds, zoned = np.full(len(text), np.nan), np.zeros(len(text), dtype=bool)
     if len(filled):
-        text = text.take(filled)
-        seconds[filled], zoned[filled] = _iso_times(text) or _written_times(text, notation, cite)
-    unreadable = np.isnan(seconds) & ~empty
+        seconds[filled], zoned[filled] = read_written(text.take(filled), notation, cite)
+    failed = filled[np.isnan(seconds[filled])]
+    unreadable = np.zeros(len(text), dtype=bool)
+    unreadable[failed] = ~matches(text.take(failed), _ZERO_DATE)
     pieces = (np.split(whole, len(columns)) for whole in (seconds, unreadable, zoned))
     return [Times(*piece) for piece in zip(*pieces, strict=True)]
 
 
-def _iso_times(text: pa.Array) -> tuple[Floats, Bools] | None:
-    for zone in (None, "UTC"):
-        try:
-            text[:1].cast(pa.timestamp("us", zone))
-            return to_numpy(text.cast(pa.timestamp("us", zone)).cast(pa.int64())) / 1e6, np.full(len(text), bool(zone))
-        except pa.ArrowInvalid:
-            continue
-    return None
-
-
-def _written_times(text: pa.Array, notation: Notation, cite: Callable[[int], str]) -> tuple[Floats, Bools]:
-    if not pc.all(pc.string_is_ascii(text)).as_py():
-        text = pc.utf8_normalize(text, "NFKC")
-    for pattern, usual in _OTHER_CLOCKS:
-        if matches(text[:100], pattern).any():
-            text = pc.replace_substring_regex(text, pattern, usual)
-    found = pc.extract_regex(text, _WITH_CLOCK)
-    day, hour, minute, second, half, zone, year = (field.fill_null("") for field in found.flatten())
-    has_clock = found.is_valid()
-    day = pc.if_else(has_clock, pc.binary_join_element_wise(day, year, pa.scalar("", day.type)), text)
-    words, codes = distinct(day)
-    days = read_dates(words, notation.dates, lambda index: cite(int(np.argmax(codes == index))))
-    if words == [""]:
-        days = [0.0]  # Times of day alone.
-    hours, minutes, seconds = (_number(field) for field in (hour, minute, pc.replace_substring(second, ",", ".")))
-    halves = pc.utf8_lower(half)
-    is_am, is_pm = (to_numpy(pc.equal(halves, letter)) for letter in "ap")
-    invalid = (hours > np.where(is_am, 12, 24)) | (minutes > 59) | (seconds >= 61)
-    hours = np.where(is_am | is_pm, hours % 12 + 12 * is_pm, hours)
-    wall = np.where(invalid, np.nan, np.array(days)[codes] * DAY + hours * 3600 + minutes * 60 + seconds)
-    return apply_zones(wall, pc.utf8_trim_whitespace(zone), notation.timezone, cite)
-
-
-def _number(digits: pa.Array) -> Floats:
-    return to_numpy(pc.utf8_lpad(digits, 1, "0").cast(pa.float64()))
-
-
-def _in_zone(times: Times, place: str) -> Times:
-    seconds = times.seconds.copy()
-    seconds[~times.zoned] = to_utc(seconds[~times.zoned], place)
-    return replace(times, seconds=seconds, zoned=np.ones_like(times.zoned))
-
-
-def _refuse_mixed_zones(columns: Sequence[Cells], read: Sequence[Times]) -> None:
+def _in_one_zone(columns: Sequence[Cells], read: list[Times], notation: Notation) -> list[Times]:
+    if notation.timezone:
+        return [times if times.kind == "numbers" else _in_zone(times, notation.timezone) for times in read]
     examples = {}
     for cells, times in zip(columns, read, strict=True):
         known = ~np.isnan(times.seconds)
@@ -216,3 +215,10 @@ def _refuse_mixed_zones(columns: Sequence[Cells], read: Sequence[Times]) -> None
         raise InputError(
             f"{examples[True]} has a time zone, but {examples[False]} has none. Name its zone, like --timezone UTC."
         )
+    return read
+
+
+def _in_zone(times: Times, place: str) -> Times:
+    seconds = times.seconds.copy()
+    seconds[~times.zoned] = to_utc(seconds[~times.zoned], place)
+    return replace(times, seconds=seconds, zoned=np.ones_like(times.zoned))

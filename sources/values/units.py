@@ -5,6 +5,8 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+import isodate
+
 from baserate.priors.errors import InputError
 
 DAY = 86_400.0
@@ -29,9 +31,12 @@ CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|I
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _QUANTITY = re.compile(rf"({CURRENCY})? ?({_NUMBER}) ?([^\W\d]*|%)\.? ?({CURRENCY})?")
 _TERM = re.compile(rf"({_NUMBER}) ?([^\W\d]+)\.?,? ?(?:and )?")
-_CLOCK = re.compile(r"(?:(\d+)[.:](?=\d+:\d+:))?(\d+):([0-5]?\d(?:\.\d+)?)(?::([0-5]?\d(?:\.\d+)?))?")
-_ISO = re.compile("P{}{}{}{}(?:T{}{}{})?".format(*(rf"(?:(\d+\.?\d*){letter})?" for letter in "YMWDHMS")), re.I)
-_ISO_SECONDS = (_YEAR, _YEAR / 12, 7 * DAY, DAY, 3600, 60, 1)
+_SIXTIETHS = r"([0-5]?\d(?:\.\d+)?)"
+# Days may come first, as in Slurm's 1-04:18:35, HTCondor's 1+04:18:35, Oracle's 01 04:18:35 and .NET's 1.04:18:35.
+_CLOCK = re.compile(rf"(?:(\d+)(?:[-+ ]|[.:](?=\d+:\d+:)))?(\d+):{_SIXTIETHS}(?::{_SIXTIETHS})?")
+_M_AS_MONTHS = re.compile(
+    r"(?i)(\d ?(?:y|yrs?|years?)\W* ?[\d.]+ ?)m\b|(\d ?)m(?=\W* ?[\d.]+ ?(?:[dw]|days?|weeks?)\b)"
+)
 _LONGEST_AMOUNT = 100
 
 
@@ -85,14 +90,17 @@ def parse_amount(text: str, unit: str) -> float:
 
 
 def read_amount(text: str, unit: str = "", clock: str = "") -> Amount | None:
-    """Text with decimal points and no thousands marks; None if it is no amount. `clock` is "h:m" or "m:s"."""
+    """Text with decimal points and no thousands marks; None if it is no amount. `clock` is "h:m" or "m:s".
+
+    The `unit` settles what "5m" is: months beside months or years, minutes beside other times, else millions.
+    """
     if len(text) > _LONGEST_AMOUNT:
         return None
     sign = -1 if text.startswith(("-", "−")) else 1
     text = text[1:] if text.startswith(("-", "−", "+")) else text
     if (value := _quantity(text, unit)) is not None:
         return Amount(sign * value) if math.isfinite(value) else None
-    seconds = _duration(text, clock)
+    seconds = _duration(text, unit, clock)
     return Amount(sign * seconds, True) if seconds is not None and math.isfinite(seconds) else None
 
 
@@ -114,9 +122,12 @@ def _quantity(text: str, unit: str) -> float | None:
     return float(number) * scale / scale_of_unit if scale else None
 
 
-def _duration(text: str, clock: str) -> float | None:
-    if (iso := _ISO.fullmatch(text)) and any(iso.groups()):
-        return sum(float(count) * size for count, size in zip(iso.groups(), _ISO_SECONDS, strict=True) if count)
+def _duration(text: str, unit: str, clock: str) -> float | None:
+    if re.match(r"[Pp][Tt]?\d", text):
+        return _iso_duration(text.upper())
+    text = _M_AS_MONTHS.sub(r"\1\2mo ", re.sub(r"(?i)(?<=\dm)(?=\d)", " ", text)).replace("  ", " ")
+    if unit_name(unit) in ("months", "years"):
+        text = re.sub(r"(?i)^([\d.]+ ?)m$", r"\1mo", text)
     total, position, size = 0.0, 0, None
     while term := _TERM.match(text, position):
         if not (size := seconds_in(term[2])):
@@ -130,12 +141,22 @@ def _duration(text: str, clock: str) -> float | None:
     return total + seconds if (seconds := _clock_time(rest, "h:m" if size else clock)) is not None else None
 
 
+def _iso_duration(text: str) -> float | None:
+    try:
+        span = isodate.parse_duration(text, as_timedelta_if_possible=False)
+    except (ValueError, OverflowError):
+        return None
+    if isinstance(span, isodate.Duration):
+        return float(span.years + span.months / 12) * _YEAR + span.tdelta.total_seconds()
+    return span.total_seconds()
+
+
 def _clock_time(text: str, clock: str) -> float | None:
     if not (found := _CLOCK.fullmatch(text)):
         return None
     days, first, second, third = found.groups()
-    if third:
-        return int(days or 0) * DAY + int(first) * 3600 + float(second) * 60 + float(third)
+    if third or days:
+        return int(days or 0) * DAY + int(first) * 3600 + float(second) * 60 + float(third or 0)
     if not clock and "." not in second:
         raise AmbiguousClockError(f"{text!r} may be hours:minutes or minutes:seconds. Write it like 1h30m or 01:30:00.")
     return (int(first) * 60 + float(second)) * (60 if clock == "h:m" else 1)

@@ -11,18 +11,30 @@ import pyarrow.compute as pc
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
-from baserate.sources.values.cells import distinct, to_numpy
+from baserate.sources.values.cells import to_numpy
 
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+−-])(\d\d?):?([0-5]\d)?(?: ?[(\[A-Z].*)?")
 # CST, IST and BST each name several zones, so they are read only with --timezone.
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2}
 _ZONE_HOURS |= {"EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12}
 _ZONE_HOURS |= {"NZDT": 13, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10}
+_ZONE_HOURS |= {"AKST": -9, "AKDT": -8, "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "SAST": 2, "BRT": -3}
+_LONG_NAMES = {
+    "coordinated universal|greenwich mean|koordinierte weltzeit": 0,
+    "central european?|mitteleuropäische|midden-europese|d.europe centrale|europa central": 1,
+    "eastern european|osteuropäische": 2,
+    "^eastern": -5,
+    "^central": -6,
+    "^mountain": -7,
+    "^pacific": -8,
+}
 
 
-def apply_zones(wall: Floats, zones: pa.Array, timezone: str, cite: Callable[[int], str]) -> tuple[Floats, Bools]:
+def apply_zones(
+    wall: Floats, zones: pa.DictionaryArray, timezone: str, cite: Callable[[int], str]
+) -> tuple[Floats, Bools]:
     """Wall-clock seconds moved to UTC where a row names its zone, and which rows do. NaN for an unknown zone."""
-    names, codes = distinct(zones)
+    names, codes = zones.dictionary.to_pylist(), to_numpy(zones.indices)
     offsets = np.array([_offset(name, timezone) for name in names], dtype=float)
     seconds = wall - offsets[codes]
     for index in np.flatnonzero(np.isnan(offsets)):
@@ -43,6 +55,10 @@ def _offset(zone: str, timezone: str) -> float:
             moment = datetime(2025, month, 1, tzinfo=ZoneInfo(timezone))
             if moment.tzname() == zone:
                 return (moment.utcoffset() or timedelta()).total_seconds()
+    if re.search(r"(?i)\b(?:time|heure|hora)\b|zeit|tijd", zone) and not re.search("(?i)a(?:fric|meric|ustrali)", zone):
+        for pattern, hours in _LONG_NAMES.items():
+            if re.search(pattern, zone.strip("()"), re.I):
+                return (hours + bool(re.search("(?i)summer|daylight|sommer|zomer|été|verano", zone))) * 3600
     return _ZONE_HOURS.get(zone.strip("()").upper(), np.nan) * 3600 if zone else 0
 
 
@@ -53,10 +69,17 @@ def _place(zone: str) -> str:
         return ""
 
 
-def to_utc(wall: Floats, place: str) -> Floats:
+def to_utc(wall: Floats, place: str, ambiguous: str = "earliest") -> Floats:
+    """From a place's wall clock. In the hour that repeats when clocks go back, the "earliest" or "latest" reading."""
     known = ~np.isnan(wall)
     local = pa.array(np.round(wall[known] * 1e6).astype("datetime64[us]"))
     utc = wall.copy()
-    moments = pc.assume_timezone(local, place, ambiguous="earliest", nonexistent="latest")
+    moments = pc.assume_timezone(local, place, ambiguous=ambiguous, nonexistent="latest")
     utc[known] = to_numpy(moments.cast(pa.int64())) / 1e6
     return utc
+
+
+def second_reading(utc: Floats, place: str) -> Floats:
+    """The later moment at which the place's clocks showed the same time; the same moment if there is none."""
+    moments = pa.array(np.round(utc * 1e6).astype(np.int64), pa.timestamp("us", place))
+    return to_utc(to_numpy(pc.local_timestamp(moments).cast(pa.int64())) / 1e6, place, "latest")

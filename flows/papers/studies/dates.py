@@ -11,9 +11,9 @@ import pyarrow as pa
 from baserate.flows.papers.studies.cases import Reading, Row, located, rows_of
 from baserate.priors.arrays import Floats
 from baserate.priors.coincidences import day_frequencies, score_date_groups, score_dates
-from baserate.priors.coincidences.dates.year import read_date
+from baserate.priors.coincidences.dates.year import calendar_days
 from baserate.priors.errors import InputError
-from baserate.sources.values.cells import Cells, distinct, matches, tidy
+from baserate.sources.values.cells import Cells, matches
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table, name_key
 from baserate.sources.values.times import read_times
@@ -22,8 +22,6 @@ _DAY_COLUMNS = ("date of month", "day of month", "day", "date")
 _CALENDAR_COLUMNS = ("year", "month", "day of week", "weekday", "day of year", *_DAY_COLUMNS)
 _COUNT_COLUMNS = ("count", "n", "frequency", "weight", "births")
 _NOT_COUNTS = set(map(name_key, (*_CALENDAR_COLUMNS, "id", "rownames", "column 1")))
-_YEARLESS = re.compile(r"(\d\d?)([/.-])(\d\d?)\.?")
-_LACKS_A_DAY = r"^(\pL+|\d{1,4})(\W+(\pL+|\d{1,4}))?\W*$"
 _BETWEEN_DATES = re.compile(r"[;\n]|,(?!\s*\d{4}\s*(?:[,;\n]|$))")
 
 
@@ -38,7 +36,7 @@ def score_date_table(
     table: Table, column: str, reading: Reading, tell: Callable[[str], None], **model: Any
 ) -> list[Row]:
     """A row for each case. `model` holds the options of `score_dates`."""
-    if not np.isnat(read_date(column)):
+    if not np.isnat(calendar_days([column], "dmy")[0]):
         raise InputError(f"{table.address} starts with the date {column!r}. Put a header line, such as date, above it.")
     is_empty = table.cells(column).missing
     if is_empty.all():
@@ -63,27 +61,16 @@ def score_date_table(
 
 def read_dates(cells: Cells, notation: Notation) -> np.ndarray:
     """Each cell's calendar day as written. One without a year is put in 2000, a leap year."""
-    texts, codes = distinct(cells.text)
-    dates = np.array([read_date(tidy(text)) for text in texts], dtype="datetime64[D]")[codes]
-    others = np.flatnonzero(np.isnat(dates))
-    if not others.size:
-        return dates
-    array = cells.array.take(others)
-    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
-        array = pa.array([_with_year(text) for text in texts], pa.large_string()).take(codes[others])
-    rest = Cells(cells.name, array, lambda row: cells.locate(int(others[row])))
-    (times,) = read_times([rest], replace(notation, timezone=""))
-    unreadable = np.isnan(times.seconds) | (times.kind == "numbers") | matches(rest.text, _LACKS_A_DAY)
-    if unreadable.any():
-        cell = cells.cite(int(others[unreadable.argmax()]))
+    texts, codes = cells.spellings
+    if "%" in notation.dates or matches(cells.text, r"^\d{5,}(\.\d+)?$").all():
+        (times,) = read_times([cells], replace(notation, timezone=""))
+        dates = np.where(times.kind == "numbers", np.nan, times.seconds // 86_400).astype("datetime64[D]")
+    else:
+        dates = calendar_days(texts, notation.dates, lambda index: cells.cite(int(np.argmax(codes == index))))[codes]
+    if np.isnat(dates).any():
+        cell = cells.cite(int(np.isnat(dates).argmax()))
         raise InputError(f"Cannot read {cell} as a date. Write it like 'Aug 3' or 1990-08-03.")
-    dates[others] = (times.seconds // 86_400).astype(np.int64)
     return dates
-
-
-def _with_year(text: str) -> str:
-    found = _YEARLESS.fullmatch(text)
-    return found.expand(r"\1\2\3\g<2>2000") if found else text
 
 
 def read_base_rate(address: str, count: str, notation: Notation, tell: Callable[[str], None]) -> Floats:

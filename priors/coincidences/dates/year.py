@@ -1,8 +1,7 @@
 """The model's year of 365 days, numbered from 0. The year of a date is ignored, and 29 February counts as the 28th."""
 
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.coincidences.checks import RowError, numbers, require
+from baserate.priors.data.dates import read_dates
 from baserate.priors.errors import InputError
 
 DAYS = 365
@@ -23,30 +23,17 @@ MONTH_OF = np.repeat(np.arange(12), _LENGTHS)
 DATE_OF = np.concatenate([np.arange(length) for length in _LENGTHS])
 """The day of the month, less one."""
 
-_MONTH_BY_NAME = {name[:size].lower(): number for number, name in enumerate(MONTHS, 1) for size in range(3, 10)}
-_DAY, _NAME, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]{3,9})\.?", r"(?:[\s,/-]+(?P<year>\d{4}))?"
-_SPELLINGS = [
-    re.compile(pattern)
-    for pattern in (
-        r"(?:(?P<year>\d{4})[-/.]|--)(?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:[t ]\d\d?:\d\d.*)?",
-        rf"{_NAME}[\s/-]*{_DAY}{_YEAR}",
-        rf"{_DAY}[\s/-]*(?:of )?{_NAME}{_YEAR}",
-    )
-]
+_CLOCK = re.compile(r"[T\s,]+\d\d?:\d\d.*", re.I)
 
 
 def name_of(day: int) -> str:
     return f"{DATE_OF[day % DAYS] + 1} {MONTHS[MONTH_OF[day % DAYS]]}"
 
 
-def read_date(text: str) -> np.datetime64:
-    """The date that "Aug 3", "3rd August 1990" or "1990-08-03" names, in 2000 if it has no year. Otherwise NaT."""
-    for notation in _SPELLINGS:
-        if found := notation.fullmatch(text.strip().lower()):
-            month = int(found["month"]) if found["month"].isdigit() else _MONTH_BY_NAME.get(found["month"], 0)
-            with suppress(ValueError):
-                return np.datetime64(f"{found['year'] or 2000}-{month:02}-{int(found['day']):02}")
-    return np.datetime64("NaT", "D")
+def calendar_days(texts: Sequence[str], order: str = "", cite: Callable[[int], str] | None = None) -> np.ndarray:
+    """The days that texts like "Aug 3" or "1990-08-03 14:00" name, in 2000 if they have no year. Otherwise NaT."""
+    dates = [_CLOCK.sub("", text.strip()) for text in texts]
+    return np.array(read_dates(dates, order, cite or (lambda index: repr(texts[index])), yearless=True)).astype("M8[D]")
 
 
 def days_of(dates: Iterable[Any]) -> Ints:
@@ -69,8 +56,9 @@ def days_of(dates: Iterable[Any]) -> Ints:
 
 
 def _read_all(texts: list[str]) -> np.ndarray:
-    known = {text: read_date(text) for text in set(texts)}
-    return np.array([known[text] for text in texts], dtype="datetime64[D]")
+    different, codes = np.unique(texts, return_inverse=True)
+    # There is no option here for the order of day and month, so dates that need one are not read.
+    return calendar_days(["" if re.match(r"\s*\d\d?\W+\d", text) else text for text in different.tolist()])[codes]
 
 
 def day_frequencies(dates: Iterable[Any], counts: ArrayLike | None = None) -> Floats:
