@@ -20,6 +20,10 @@ class UnavailableError(SourceError):
     """One page is missing or closed to crawlers. A crawl of many pages may count it and go on."""
 
 
+class RefusedError(SourceError):
+    """The host refused a request with any other 4xx."""
+
+
 @dataclass(frozen=True)
 class Document:
     """The bytes of one file or page."""
@@ -66,5 +70,11 @@ class Source:
     """A 403 is expected from time to time, and fails a run only when the source was asked for by name."""
     token_env: str = ""
     """The environment variable that holds a bearer token for the source's own host."""
+    follows_pages: bool = False
+    """An address that gives JSON is followed through all its pages, and saved pages must be complete."""
+    service: str = ""
+    """The name of the service that `collect` asks for what has changed since the previous documents."""
+    query: str = ""
+    """The SQL that `collect` runs, where the addresses are databases."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The catalogue entry as JSON values, without credentials: enough to make this source again."""

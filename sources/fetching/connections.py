@@ -46,11 +46,13 @@ class Connections(HTTPAdapter):
 
     _ip = ""
 
-    def open(self, url: str, headers: Mapping[str, str], *, public_only: bool) -> tuple[requests.Response, bool]:
-        """The response, and whether a public host gave it."""
+    def open(
+        self, url: str, headers: Mapping[str, str], *, public_only: bool, body: Any = None
+    ) -> tuple[requests.Response, bool]:
+        """The response, and whether a public host gave it. A `body` is posted as JSON."""
         parts = urlsplit(url)
         bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        request = requests.Request("GET", bare, headers=headers).prepare()
+        request = requests.Request("GET" if body is None else "POST", bare, headers=headers, json=body).prepare()
         url = str(request.url)
         request.headers["Host"] = urlsplit(url).netloc
         proxies = get_environ_proxies(url)

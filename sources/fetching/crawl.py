@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
 
 from baserate.priors import InputError
@@ -14,10 +13,14 @@ from baserate.sources.fetching import limits
 from baserate.sources.fetching.addresses import MASK, VARIABLE, expand_url, is_local, list_files, local_path, redact
 from baserate.sources.fetching.compression import check_archive
 from baserate.sources.fetching.credentials import Credentials
-from baserate.sources.source import Document, Source, SourceError, UnavailableError
+from baserate.sources.fetching.json_pages import is_json
+from baserate.sources.fetching.paging import check_saved_pages, with_later_pages
+from baserate.sources.source import Document, Get, Source, SourceError, UnavailableError, get_each
 
 if TYPE_CHECKING:
-    from baserate.sources.fetching.http_client import Client
+    from baserate.sources.fetching.http_client import Client, Reply
+
+_LARGEST_PAGE = 8 * limits.MEBIBYTE
 
 
 def fetch(
@@ -32,15 +35,22 @@ def fetch(
     A `mirror`, a folder or a URL, holds `https://host/path` as `host/path`. A document of `previous` is reused where
     the host says that it has not changed. `progress` is told the number of documents so far.
     """
-    crawl = _Crawl(source.addresses, source.token_env, source.scraped, str(mirror or ""), previous, progress)
-    with closing(crawl):
-        return source.collect(crawl.get, crawl.own)
+    crawl = Crawl(
+        source.addresses,
+        source.token_env,
+        str(mirror or ""),
+        previous,
+        progress,
+        scraped=source.scraped,
+        follows_pages=source.follows_pages,
+        is_service=bool(source.service),
+    )
+    return crawl.run(source.collect)
 
 
-def read_address(address: str | Path) -> list[Document]:
-    """The documents at a path, folder, glob or URL."""
-    with closing(_Crawl([str(address)])) as crawl:
-        return [crawl.get(own) for own in crawl.own]
+def read_address(address: str | Path, one_page: bool = False) -> list[Document]:
+    """The documents at a path, folder, glob or URL. A JSON API gives the rows of all its pages, unless `one_page`."""
+    return Crawl([str(address)], follows_pages=not one_page).run(get_each)
 
 
 @dataclass(frozen=True)
@@ -52,31 +62,59 @@ class _Place:
     public: bool = True
 
 
-class _Crawl:
+class Crawl:
+    """One fetch of one source. It is the `get` that the source's `collect` is given."""
+
     def __init__(
         self,
         addresses: Sequence[str],
         token_env: str = "",
-        scraped: bool = False,
         mirror: str = "",
         previous: Sequence[Document] = (),
         progress: Callable[[int], None] | None = None,
+        *,
+        scraped: bool = False,
+        follows_pages: bool = False,
+        is_service: bool = False,
     ) -> None:
         listed = (own for address in addresses for own in (list_files(address) if is_local(address) else [address]))
-        self.own = list(dict.fromkeys(listed))
-        self._own = set(self.own)
-        self._credentials = Credentials([own for own in self.own if not is_local(own)], "" if mirror else token_env)
+        self._own = dict.fromkeys(listed)
+        urls = [own for own in self._own if not is_local(own)]
+        self._credentials = Credentials(urls, "" if mirror else token_env, takes_logins=is_service)
         self._scraped, self._mirror, self._progress = scraped, mirror, progress
-        self._previous = {document.address: document for document in previous}
+        self._follows_pages, self._is_service = follows_pages, is_service
+        self.previous = {document.address: document for document in previous}
         self._places: dict[Document, _Place] = {}
         self._client: Client | None = None
         self._pages = self._bytes = 0
 
-    def close(self) -> None:
-        if self._client:
-            self._client.close()
+    def run(self, collect: Callable[[Get, Sequence[str]], list[Document]]) -> list[Document]:
+        try:
+            documents = collect(self, list(self._own))
+        finally:
+            if self._client:
+                self._client.close()
+        if self._follows_pages:
+            check_saved_pages([copy for copy, place in self._places.items() if place.file or self._mirror])
+        return documents
 
-    def get(self, address: str, found_in: Document | None = None, /) -> Document:
+    def ask(self, link: str, after: Reply | None = None, body: Any = None) -> Reply:
+        """An API's reply to a URL on the source's own host, or to a link that the reply `after` gave."""
+        try:
+            url = self._credentials.restore(urljoin(after.url, link)) if after else link
+        except ValueError:
+            raise SourceError(f"{after and after.document.address} gives a malformed link to its next page.") from None
+        address = self._credentials.show(url.partition("?")[0] if self._is_service else url)
+        if self._mirror:
+            raise SourceError(f"A mirror cannot answer the queries of {address}. Use --offline, or no mirror.")
+        self._count(address, pages=1)
+        reply = self._http().ask(url, address, public_only=bool(after and after.public), body=body)
+        self._count(address, size=len(reply.document.content))
+        if self._progress:
+            self._progress(self._pages)
+        return replace(reply, document=Document(address, self._credentials.hide(reply.document.content)))
+
+    def __call__(self, address: str, found_in: Document | None = None, /) -> Document:
         if found_in or address not in self._own:
             document, place = self._follow(address, found_in)
         elif is_local(address):
@@ -105,21 +143,31 @@ class _Crawl:
         return self._download(url, self._credentials.show(url), public_only=place.public)
 
     def _download(self, url: str, address: str, *, public_only: bool) -> tuple[Document, _Place]:
-        self._pages += 1
-        limits.check_crawl(self._pages, self._bytes, address)
-        previous = self._previous.get(address)
+        self._count(address, pages=1)
+        previous = self.previous.get(address)
+        # A page that has not changed says nothing of the pages after it, not even that there are none.
+        if previous and self._follows_pages and len(previous.content) < _LARGEST_PAGE and is_json(previous.content):
+            previous = None
         if self._mirror:
             document, place = self._from_mirror(url, address, previous), _Place(url)
         else:
             reply = self._http().get(url, address, public_only=public_only, previous=previous)
             document, place = reply.document, _Place(reply.url, public=reply.public)
-        self._bytes += len(document.content)
-        limits.check_crawl(self._pages, self._bytes, address)
+        self._count(address, size=len(document.content))
+        if self._follows_pages and not self._mirror:
+            document = with_later_pages(reply, self.ask)
         check_archive(document, limits.check_size)
         # A date holds for one file on one host, and these addresses may stand for another the next time.
         if self._mirror or MASK in address or VARIABLE.search(address):
             document = replace(document, last_modified="")
         return replace(document, content=self._credentials.hide(document.content)), place
+
+    def _count(self, address: str, pages: int = 0, size: int = 0) -> None:
+        self._pages, self._bytes = self._pages + pages, self._bytes + size
+        if self._is_service:
+            limits.check_requests(self._pages, address)
+        else:
+            limits.check_crawl(self._pages, self._bytes, address)
 
     def _from_mirror(self, url: str, address: str, previous: Document | None) -> Document:
         parts = urlsplit(url)
@@ -145,7 +193,9 @@ class _Crawl:
 
             live = not self._mirror
             credentials = self._credentials if live else Credentials([self._mirror])
-            self._client = Client(credentials, rate_limited=live, obeys_robots=live and self._scraped)
+            self._client = Client(
+                credentials, rate_limited=live, obeys_robots=live and self._scraped, is_service=self._is_service
+            )
         return self._client
 
 

@@ -20,7 +20,9 @@ def origin_of(url: str) -> Origin:
 
 
 class Credentials:
-    def __init__(self, addresses: Sequence[str] = (), token_env: str = "") -> None:
+    def __init__(self, addresses: Sequence[str] = (), token_env: str = "", *, takes_logins: bool = False) -> None:
+        """With `takes_logins`, a token written as name:password is sent as a Basic login."""
+        self._takes_logins = takes_logins
         self._authorization: dict[Origin, str] = {}
         self._variables: dict[str, str] = {}
         self._secrets: dict[str, str] = {}
@@ -41,16 +43,22 @@ class Credentials:
                 self._add_secret(value)
         for secret in secrets_in(url):
             self._add_secret(secret)
-        header = ""
-        if token_env:
-            header = f"Bearer {from_environment(token_env, address)}"
-        elif parts.username is not None:
-            login = b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
-            self._add_secret(login)
-            header = f"Basic {login}"
+        token = from_environment(token_env, address) if token_env else ""
+        header = f"Bearer {token}" if token else ""
+        if self._takes_logins and ":" in token:
+            header = self._basic(token)
+        elif not token and parts.username is not None:
+            login = unquote(parts.netloc.rpartition("@")[0])
+            header = self._basic(login if ":" in login else f"{login}:")
         self._authorization[origin] = header
         if origin == ("http", parts.hostname, 80):
             self._authorization.setdefault(("https", origin[1], 443), header)
+
+    def _basic(self, login: str) -> str:
+        encoded = b64encode(login.encode()).decode()
+        self._add_secret(encoded)
+        self._add_secret(login.partition(":")[2])
+        return f"Basic {encoded}"
 
     def _add_secret(self, secret: str) -> None:
         if len(secret) >= _SHORTEST_SECRET:

@@ -1,14 +1,17 @@
 """Polite HTTP: an honest name, a rate limit per host, robots.txt, retries, redirects and conditional GET."""
 
 import io
+import logging
 import os
 import socket
 import threading
 import time
-from dataclasses import dataclass, replace
-from email.utils import mktime_tz, parsedate_tz
-from http.client import responses as STATUS_NAMES
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
+from itertools import count
+from typing import Any
 from urllib.parse import quote, urljoin
 
 import requests
@@ -18,14 +21,19 @@ from protego import Protego
 from baserate.sources.fetching import limits
 from baserate.sources.fetching.connections import Connections, PrivateHostError, never_connected
 from baserate.sources.fetching.credentials import Credentials, Origin, origin_of
-from baserate.sources.source import BlockedError, Document, SourceError, UnavailableError
+from baserate.sources.fetching.statuses import TransientError, check_login, status_error, timestamp
+from baserate.sources.source import BlockedError, Document, RefusedError, SourceError, UnavailableError
 
 SECONDS_BETWEEN_REQUESTS = 0.5
 RETRY_PAUSES = (0.5, 1.0, 2.0)
 
 _ROBOT = "baserate"
 _REDIRECTS = {301, 302, 303, 307, 308}
-_TRANSIENT = {408, 425, 429, 500, 502, 503, 504}
+_API_SPEEDUP = 5
+"""An API is made for programs, and says when they ask too often."""
+_MOST_SERVICE_TRIES = 10
+_QUIET_WAIT_SECONDS = 10
+_ERROR_BYTES = 65_536
 
 _turn_lock = threading.Lock()
 _last_turn: dict[str, float] = {}
@@ -35,9 +43,10 @@ _last_turn: dict[str, float] = {}
 @dataclass(frozen=True)
 class Reply:
     document: Document
-    url: str
+    url: str = field(repr=False)
     """Where the redirects ended. It may hold a secret."""
     public: bool
+    headers: Mapping[str, str] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,22 +56,16 @@ class _Request:
     """What messages and the document call it."""
     public_only: bool
     previous: Document | None = None
-
-
-class _TransientError(Exception):
-    def __init__(self, cause: str, retry_after: float = 0.0) -> None:
-        super().__init__(cause)
-        self.retry_after = retry_after
-
-
-class _RefusedError(SourceError):
-    """Any other 4xx."""
+    body: Any = None
 
 
 class Client:
     """For one source, in one thread. No message quotes a library's error, because those quote the URL."""
 
-    def __init__(self, credentials: Credentials, *, rate_limited: bool, obeys_robots: bool) -> None:
+    def __init__(
+        self, credentials: Credentials, *, rate_limited: bool, obeys_robots: bool, is_service: bool = False
+    ) -> None:
+        self._is_service = is_service
         self._credentials = credentials
         self._pause = SECONDS_BETWEEN_REQUESTS if rate_limited else 0.0
         self._obeys_robots = obeys_robots
@@ -74,14 +77,22 @@ class Client:
         self._connections.close()
 
     def get(self, url: str, address: str, *, public_only: bool, previous: Document | None) -> Reply:
-        return self._follow(_Request(url, address, public_only, previous), self._obeys_robots)
+        return self._follow(_Request(url, address, public_only, previous), self._obeys_robots, self._pause)
 
-    def _follow(self, request: _Request, obeys_robots: bool) -> Reply:
+    def ask(self, url: str, address: str, *, public_only: bool, body: Any) -> Reply:
+        """A request to an API. A `body` is posted as JSON, and must change nothing, since it may be sent again."""
+        request = _Request(url, address, public_only, body=body)
+        return self._follow(request, self._obeys_robots, self._pause / _API_SPEEDUP)
+
+    def _follow(self, request: _Request, obeys_robots: bool, pause: float) -> Reply:
         for _ in range(limits.MOST_REDIRECTS + 1):
             try:
                 if origin_of(request.url)[0] not in ("http", "https"):
-                    raise SourceError(f"{request.address} does not lead to an http or https URL. Check the address.")
-                outcome = self._retry(request, self._ask_robots(request) if obeys_robots else self._pause)
+                    raise SourceError(
+                        f"{request.address} does not lead to an http or https URL. Check the address; "
+                        "a database is read by `baserate add` with --query."
+                    )
+                outcome = self._retry(request, self._ask_robots(request) if obeys_robots else pause)
             except ValueError:
                 raise SourceError(
                     f"{request.address} gives a malformed URL or header. Check the address and its token."
@@ -99,8 +110,8 @@ class Client:
                 urljoin(request.url, "/robots.txt"), f"robots.txt for {request.address}", request.public_only
             )
             try:
-                content = self._follow(rules, obeys_robots=False).document.content
-            except (BlockedError, UnavailableError, _RefusedError):  # RFC 9309: a 4xx means that there are no rules.
+                content = self._follow(rules, obeys_robots=False, pause=self._pause).document.content
+            except (BlockedError, UnavailableError, RefusedError):  # RFC 9309: a 4xx means that there are no rules.
                 content = b""
             self._robots[origin] = Protego.parse(content[: limits.MEBIBYTE].decode("utf-8-sig", "replace"))
         if not self._robots[origin].can_fetch(request.url, _ROBOT):
@@ -111,36 +122,62 @@ class Client:
         return max(delay, self._pause)
 
     def _retry(self, request: _Request, pause: float) -> Reply | _Request:
-        backoffs = list(RETRY_PAUSES)
-        while True:
+        patience = limits.MOST_SERVICE_WAIT_SECONDS if self._is_service else limits.MOST_WAIT_SECONDS
+        for tries in count(1):
             _wait_for_turn(origin_of(request.url)[1], pause)
             try:
                 return self._attempt(request)
-            except _TransientError as error:
-                if error.retry_after > limits.MOST_WAIT_SECONDS:
-                    ending = f" and asks for a wait of {error.retry_after:,.0f} s"
-                elif not backoffs:
-                    ending = f", in {len(RETRY_PAUSES) + 1} tries"
-                else:
-                    time.sleep(max(backoffs.pop(0), error.retry_after))
-                    continue
-                raise SourceError(f"{request.address} {error}{ending}. Try again later.") from None
+            except TransientError as error:
+                failure, asked = f"{request.address} {error}", error.retry_after
+            if asked and asked > patience:
+                raise SourceError(f"{failure} and asks for a wait of {asked:,.0f} s. Try again {_when(asked)}.")
+            is_limited = self._is_service and asked is not None
+            if tries >= (_MOST_SERVICE_TRIES if is_limited else len(RETRY_PAUSES) + 1):
+                break
+            wait = max(RETRY_PAUSES[min(tries, len(RETRY_PAUSES)) - 1], asked or 0)
+            if wait > _QUIET_WAIT_SECONDS:
+                logging.getLogger(__name__).warning("%s. Waiting %.0f s, as it asks.", failure, wait)
+            time.sleep(wait)
+            patience -= wait if self._is_service else 0
+        raise SourceError(f"{failure}, in {tries} tries. Try again later.")
 
     def _attempt(self, request: _Request) -> Reply | _Request:
         """The reply, or the request that a redirect asks for."""
         headers = self._headers | self._credentials.headers(request.url) | _conditions(request.previous)
         try:
-            response, public = self._connections.open(request.url, headers, public_only=request.public_only)
+            response, public = self._connections.open(
+                request.url, headers, public_only=request.public_only, body=request.body
+            )
             with response:
                 if response.status_code in _REDIRECTS and "Location" in response.headers:
                     # http.client reads headers as Latin-1; escaping those bytes keeps a UTF-8 target as it was sent.
                     target = quote(response.headers["Location"], safe="%/:?#[]@!$&'()*+,;=", encoding="latin-1")
                     return replace(request, url=urljoin(request.url, target), public_only=public)
-                return Reply(_document(response, request), request.url, public)
+                if response.status_code not in (200, 203, *([304] if request.previous else [])):
+                    raise status_error(
+                        response.status_code, response.headers, self._start_of(response), request.address
+                    )
+                if "Authorization" in headers:
+                    check_login(response.headers, request.address)
+                return Reply(_document(response, request), request.url, public, response.headers)
         except ValueError:  # Some of these are OSErrors too, and no retry can mend them.
             raise
         except (PrivateHostError, OSError, urllib3.exceptions.HTTPError) as error:
             raise _explain(error, request.address) from None
+
+    def _start_of(self, response: requests.Response) -> str:
+        """The text of an error, without the secrets that it may echo."""
+        try:
+            content = response.raw.read(_ERROR_BYTES, decode_content=True)
+        except (OSError, urllib3.exceptions.HTTPError):
+            return ""
+        return self._credentials.hide(content.replace(b"\0", b"").replace(b"\\/", b"/")).decode(errors="replace")
+
+
+def _when(seconds: float) -> str:
+    if seconds > timedelta(days=365).total_seconds():
+        return "later"
+    return f"after {datetime.now(UTC) + timedelta(seconds=seconds + 59):%Y-%m-%d %H:%M} UTC"
 
 
 def user_agent() -> str:
@@ -165,11 +202,9 @@ def _conditions(previous: Document | None) -> dict[str, str]:
 def _document(response: requests.Response, request: _Request) -> Document:
     if response.status_code == 304 and request.previous:
         return request.previous
-    if response.status_code not in (200, 203):
-        raise _status_error(response, request.address)
     modified = response.headers.get("Last-Modified", "")
     # Dates count whole seconds, so a file stamped in this very second may change again under the same date.
-    settled = 0 < _timestamp(modified) < _timestamp(response.headers.get("Date", ""))
+    settled = 0 < timestamp(modified) < timestamp(response.headers.get("Date", ""))
     body = _read_body(response, request.address)
     return Document(request.address, body, response.headers.get("ETag", ""), modified if settled else "")
 
@@ -186,28 +221,6 @@ def _read_body(response: requests.Response, address: str) -> bytes:
     return body.getvalue()
 
 
-def _timestamp(http_date: str) -> float:
-    parts = parsedate_tz(http_date)
-    return mktime_tz(parts) if parts and parts[0] < 10_000 else 0
-
-
-def _status_error(response: requests.Response, address: str) -> Exception:
-    status = response.status_code
-    cause = f"answered {status} {STATUS_NAMES.get(status, '')}".strip()
-    if status in _TRANSIENT:
-        wait = response.headers.get("Retry-After", "").strip()
-        return _TransientError(cause, float(wait) if wait.isdecimal() else _timestamp(wait) - time.time())
-    if status == 403:
-        return BlockedError(
-            f"{address} {cause}: the host has blocked this client. Check the token if it needs one, set "
-            "BASERATE_CONTACT to your e-mail address, or save the file from a browser and give its path."
-        )
-    if status in (404, 410):
-        return UnavailableError(f"{address} {cause}. Check the address: the file may have moved.")
-    advice = "Check the token or login" if status == 401 else "Check the address in a browser"
-    return (_RefusedError if 400 <= status < 500 else SourceError)(f"{address} {cause}. {advice}.")
-
-
 def _explain(error: Exception, address: str) -> Exception:
     if isinstance(error, PrivateHostError):
         return SourceError(
@@ -221,7 +234,7 @@ def _explain(error: Exception, address: str) -> Exception:
             f"{address} has no trusted TLS certificate. For a private authority, set REQUESTS_CA_BUNDLE to its file."
         )
     if isinstance(error, requests.Timeout | urllib3.exceptions.ReadTimeoutError):
-        return _TransientError(f"was silent for {limits.MOST_SILENT_SECONDS} s")
+        return TransientError(f"was silent for {limits.MOST_SILENT_SECONDS} s")
     if never_connected(error) or isinstance(error, requests.exceptions.ProxyError):
-        return _TransientError("could not be reached")
-    return _TransientError("sent a cut-off or damaged reply")
+        return TransientError("could not be reached")
+    return TransientError("sent a cut-off or damaged reply")

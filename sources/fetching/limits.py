@@ -13,6 +13,10 @@ MOST_SECONDS = 600
 MOST_SILENT_SECONDS = 30
 MOST_WAIT_SECONDS = 60
 """The longest Retry-After or Crawl-delay that is waited for."""
+MOST_SERVICE_WAIT_SECONDS = 900
+"""For one request to a named service, however many waits it asks for."""
+MOST_SERVICE_REQUESTS = 20_000
+"""Only a few fields of each reply are kept, so a service has no limit on their bytes together."""
 
 
 def check_size(size: int, address: str) -> None:
@@ -28,4 +32,12 @@ def check_crawl(pages: int, size: int, address: str) -> None:
         raise SourceError(
             f"The crawl stopped at {address}: one source may fetch {MOST_PAGES:,} pages and "
             f"{MOST_CRAWL_BYTES / MEBIBYTE:g} MiB. Give fewer addresses, or save the pages and give their folder."
+        )
+
+
+def check_requests(requests: int, address: str) -> None:
+    if requests > MOST_SERVICE_REQUESTS:
+        raise SourceError(
+            f"Stopped at {address}: one source may send a service {MOST_SERVICE_REQUESTS:,} requests. "
+            "Narrow the address to one project, workflow or label."
         )
