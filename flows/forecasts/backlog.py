@@ -1,0 +1,157 @@
+"""The forecast for a prior's open items taken together, as a table and in words."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from baserate.flows.forecasts.ageing import spelled
+from baserate.flows.forecasts.horizon import longest_watched, more_than
+from baserate.flows.forecasts.question import Question
+from baserate.flows.forecasts.rows import times_of
+from baserate.flows.forecasts.starts import DATE_LIKE
+from baserate.flows.forecasts.subjects import open_items
+from baserate.flows.text import readable
+from baserate.priors.arrays import Floats
+from baserate.priors.checks.backtesting import backtest_of
+from baserate.priors.data.items import Items
+from baserate.priors.errors import InputError
+from baserate.priors.models.backlog import Backlog
+from baserate.priors.models.backtest import Backtest
+from baserate.sources.readers.settings import options_in
+from baserate.sources.values.times import read_time
+from baserate.sources.values.units import DAY, seconds_in
+
+SHARES = {"half": 0.5, "ninety": 0.9}
+SCOPE = "This covers the items that are open now, not those that will arrive."
+_RANGE = ("", "_p10", "_p90")
+_COUNTS = ("open", "done", "done_p10", "done_p90")
+_ROUND_SECONDS = np.array([1, 60, 600, 3600, DAY, 7 * DAY, 30 * DAY])
+
+
+@dataclass(frozen=True)
+class BacklogForecast:
+    table: pa.Table
+    """A row for all items and then one for each group; or the one group that was asked for."""
+    items: Items
+    """The open items, with notes on their time."""
+    watched: float
+    """The longest that any item was seen to last."""
+    past_cuts: int
+    """How many past dates the ranges are calibrated on."""
+
+    def sentences(self) -> list[str]:
+        """The first row in plain words, with what the forecast covers."""
+        (row,) = self.table.slice(0, 1).to_pylist()
+        of_group = f" of {row['group']}" if row["group"] else ""
+        if not row["open"]:
+            return [f"No items{of_group} are open.", SCOPE]
+        basis = (
+            f"The ranges are calibrated on how such forecasts did at {self.past_cuts} past dates of this log."
+            if self.past_cuts
+            else "There is no past to calibrate the ranges on, so they are as wide as is usual for a tracker."
+        )
+        lines = [
+            f"Of {readable(row['open'])} open {'item' if row['open'] == 1 else 'items'}{of_group}, "
+            f"about {row['done']:,.0f} will be done {self.when(row['within'])} "
+            f"(80% range: {row['done_p10']:,.0f} to {row['done_p90']:,.0f})."
+        ]
+        for name, label in (("half", "Half"), ("ninety", "90%")):
+            middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
+            extra = " That goes beyond the longest total seen." * row[f"{name}_extrapolated"]
+            bounds = "" if low == high else f" (80% range: {low.removeprefix('by ')} to {high.removeprefix('by ')})"
+            lines.append(f"{label} will be done {middle}{bounds}.{extra}")
+        return [*lines, SCOPE, basis]
+
+    def when(self, wait: float | None, *, far: bool = False) -> str:
+        """A wait as "by DATE" or "in 3 days". With `far`, one that is far beyond the data is "in more than X"."""
+        items = self.items
+        if wait is None or np.isinf(wait):
+            return "" if wait is None else "at no time"
+        if far and not np.isnan(least := more_than(wait, self.watched).item()):
+            return f"in more than {readable(least)} {items.unit}".strip()
+        if items.calendar is None or items.as_of is None:
+            return f"in {readable(wait)} {items.unit}".strip()
+        moment = spelled(items.as_of + wait, items.calendar)
+        if wait * items.calendar.seconds_per_unit > 3 * DAY:
+            return f"by {moment.partition('T')[0]}"
+        return f"by {moment.replace('T', ' ')}"
+
+
+def forecast_backlog(
+    question: Question, by_time: str | None = None, group: str = "", as_of: str | None = None
+) -> BacklogForecast:
+    """How many of a prior's open items will be done by a time, and when half and 90% of them will be.
+
+    Args:
+        question: Put to a prior that was built from a table.
+        by_time: A date, or a length of time from the as-of time. By default, a round length that suits the items.
+        group: One group alone.
+        as_of: A time, or "now", to which the items are aged. By default, the export's own time.
+    """
+    items = replace(open_items(question, group, as_of), unit=question.unit)
+    prior = question.prior
+    assert prior
+    backtest = question.store.backtest(question.ref) if question.store else backtest_of(prior)
+    horizon = None if by_time is None else _horizon(by_time, question, items)
+    names = [group] if group else ["", *prior.groups]
+    columns = _columns(question, items, backtest, names, horizon)
+    table = {"group": pa.array(names)} | {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+    if items.calendar and items.as_of is not None:
+        waits = {"as_of": np.zeros(len(names)), "by_time": columns["within"]}
+        waits |= {name.replace("_in", "_at"): values for name, values in columns.items() if "_done_in" in name}
+        table |= {name: times_of(items.as_of + wait, items.calendar) for name, wait in waits.items()}
+    table["unit"] = pa.repeat(question.unit, len(names))
+    return BacklogForecast(pa.table(table), items, longest_watched(prior), len(np.unique(backtest.cut)))
+
+
+def _columns(
+    question: Question, items: Items, backtest: Backtest, names: list[str], horizon: float | None
+) -> Mapping[str, Any]:
+    """A group with no open items has counts of 0, and no times."""
+    prior, counts = question.prior, {name: np.zeros(len(names)) for name in _COUNTS}
+    assert prior
+    waits, oldest = np.full((len(names), len(SHARES), len(_RANGE)), np.nan), np.zeros(len(names))
+    items = items.take(np.flatnonzero(items.observations.weight > 0))
+    if len(items):
+        backlog = Backlog(prior, items, backtest)
+        row_of = {name: row for row, name in enumerate(["", *backlog.groups])}
+        found = np.array([row_of.get(name, -1) for name in names])
+        is_open, times = found >= 0, backlog.time_until(np.array(list(SHARES.values())))
+        horizon = _round_horizon(times[0, 0, 0], question.unit) if horizon is None else horizon
+        waits[is_open] = times[found[is_open]]
+        for name, values in backlog.done_within(horizon).items():
+            counts[name][is_open] = values[found[is_open]]
+        oldest += np.median(items.observations.lower)
+    columns: dict[str, Any] = counts | {"within": np.full(len(names), np.nan if horizon is None else horizon)}
+    for name, of_share in zip(SHARES, waits.transpose(1, 2, 0), strict=True):
+        columns |= {f"{name}_done_in{end}": values for end, values in zip(_RANGE, of_share, strict=True)}
+        columns[f"{name}_extrapolated"] = oldest + of_share[0] > prior.whole.seen[1]
+    return columns
+
+
+def _horizon(by_time: str, question: Question, items: Items) -> float:
+    if not re.search(DATE_LIKE, by_time):
+        return question.amount(by_time)
+    if items.calendar is None or items.as_of is None:
+        raise InputError(f"--by-time cannot be a date: these items have no start dates. Give an amount, not {by_time}.")
+    seconds = read_time(by_time, "--by-time", options_in(question.settings)[1])
+    if seconds + 1 < items.as_of * items.calendar.seconds_per_unit:
+        raise InputError(
+            f"--by-time {by_time} is before {spelled(items.as_of, items.calendar)}, the time at which these items "
+            "are open. Give a later time, or a length of time such as 30d."
+        )
+    return max(seconds / items.calendar.seconds_per_unit - items.as_of, 0)
+
+
+def _round_horizon(until_half: float, unit: str) -> float:
+    """The longest round length of time, up to 30 days, in which no more than half are done."""
+    if not (seconds := seconds_in(unit)):
+        return float(f"{min(until_half, 1e300):.1g}")
+    lengths: Floats = _ROUND_SECONDS / seconds
+    return float(np.max(lengths, where=lengths <= until_half, initial=lengths[0]))
