@@ -15,7 +15,9 @@ import pyarrow as pa
 
 from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
+from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.prior import Prior
+from baserate.store.backtests import backtest_from_table
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
     NAME,
@@ -183,6 +185,12 @@ class Store:
         if not len(table):
             return None
         return replace(items_from_table(table, manifest.population), unit=manifest.unit, unreadable=manifest.unreadable)
+
+    def backtest(self, ref: str) -> Backtest:
+        """How a version's backlog forecasts did at past dates; empty where it had no past, or is from 0.1.0."""
+        if "backtest" not in self.manifest(ref).tables:
+            return Backtest.empty()
+        return backtest_from_table(self.tables(ref, ["backtest"])["backtest"])
 
     def open_items(self, ref: str) -> Items | None:
         """A version's open items, with their columns in the latest export that gave it; None if they are not kept."""

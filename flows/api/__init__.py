@@ -10,11 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from baserate.flows.library.backlogs import backlog
     from baserate.flows.library.forecasting import forecast
     from baserate.flows.library.priors import add, build, load, refresh, save
 
-__all__ = ["add", "build", "forecast", "load", "refresh", "save"]
-_MODULE_OF = dict.fromkeys(__all__, "priors") | {"forecast": "forecasting"}
+__all__ = ["add", "backlog", "build", "forecast", "load", "refresh", "save"]
+_MODULE_OF = dict.fromkeys(__all__, "priors") | {"backlog": "backlogs", "forecast": "forecasting"}
 
 
 # Every command imports this package, so its names are loaded on first use.

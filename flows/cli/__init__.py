@@ -15,6 +15,7 @@ os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 _MODULE_OF = {
     "add": "catalog",
     "predict": "predict",
+    "backlog": "backlog",
     "refresh": "refresh",
     "serve": "refresh",
     "list": "browse",

@@ -46,7 +46,8 @@ def backlog_command(
         say(line)
     groups = sorted((row for row in rows[1:] if row["open"]), key=lambda row: -row["open"])
     shown = [
-        {column: row[column] for column in ("group", "open", "done", "done_p10", "done_p90")}
+        {"group": row["group"]}
+        | {column: round(row[column], 1) for column in ("open", "done", "done_p10", "done_p90")}
         | {f"{share}_done": found.when(row[f"{share}_done_in"], far=True) for share in SHARES}
         for row in groups[:_MOST_GROUPS_SHOWN]
     ]

@@ -23,6 +23,7 @@ _LISTED = (
     "state",
 )
 _FACTS = ("population", "source_url", "licence", "citation", "origin", "data_as_of", "published_at", "sampling")
+_SCORES = ("model", "sampling", "pinball_loss", "coverage_80", "share_observed", "n_tested")
 _MOST_GROUPS_SHOWN = 20
 
 
@@ -69,6 +70,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     Example:
       baserate show pharaohs --plot pharaohs.png
     """
+    from baserate.flows.inspection.changes import change_of, describe_change
     from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.flows.inspection.trust import describe_scores
     from baserate.store import Store
@@ -76,16 +78,20 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     store = Store(location)
     ref = "@".join(store.resolve(name))
     tables = group_rows(store, ref, group, ["evaluation", "pooled_fits", "fits"])
+    prior = store.load(ref)
     if plot:
         from baserate.flows.report.plots import plot_prior
 
-        plot_prior(store.load(ref), plot, group)
+        plot_prior(prior, plot, group)
         note(f"Wrote {plot}.")
     if as_json:
-        print_rows(_nested(tables), as_json)
+        print_rows([row | {"change": change_of(prior, row["group"])} for row in _nested(tables)], as_json)
         return
     _print_facts(tables["prior"])
     say()
+    if lines := describe_change(prior, group):
+        for line in (*lines, ""):
+            say(line)
     say("Fits to all groups together:" if tables["pooled_fits"] else "Fits:")
     print_rows(
         tables["pooled_fits"] or tables["fits"],
@@ -121,23 +127,35 @@ def _print_facts(rows: Sequence[Row]) -> None:
 @click.command("evaluate")
 @click.argument("name", shell_complete=complete_name)
 @group_option
+@click.option("--backtest", "only_backtest", is_flag=True, help="Only the back-test of the backlog.")
 @store_option
 @json_option
-def evaluate_command(name: str, group: str, location: str | None, as_json: bool) -> None:
-    """Show how well each model predicted rows that it had not seen.
+def evaluate_command(name: str, group: str, only_backtest: bool, location: str | None, as_json: bool) -> None:
+    """Show how well each model predicted rows that it had not seen, and whether to trust the forecasts.
 
     The pinball loss is on log totals, and lower is better. coverage_80 is the share of totals inside the 80% interval,
-    and should be near 0.8. The table averages over groups; --json has a row for each.
+    and should be near 0.8; share_observed is the share of intervals that could be checked. The table averages over
+    groups; --json has a row for each. A log with dates also gets a back-test of `baserate backlog`.
 
     \b
     Example:
       baserate evaluate waiting_times
     """
     from baserate.flows.inspection.summaries import group_rows, mean_scores
-    from baserate.flows.inspection.trust import describe_scores
+    from baserate.flows.inspection.trust import backtest_rows, describe_backtest, describe_scores, verdict
     from baserate.store import Store
 
-    rows = group_rows(Store(location), name, group, ["evaluation"])["evaluation"]
+    store = Store(location)
+    ref = "@".join(store.resolve(name))
+    rows, backtest = group_rows(store, ref, group, ["evaluation"])["evaluation"], store.backtest(ref)
     means = mean_scores(rows)
-    print_rows(rows if as_json else means, as_json, ("model", "sampling", "pinball_loss", "coverage_80", "n_tested"))
-    note(describe_scores(means))
+    if not only_backtest:
+        print_rows(rows if as_json else means, as_json, _SCORES)
+        note(describe_scores(means))
+    if only_backtest or not as_json:
+        print_rows(backtest_rows(backtest), as_json)
+    if sentence := describe_backtest(backtest, store.manifest(ref).unit):
+        note(sentence)
+    elif only_backtest:
+        note("There is no back-test: it needs start times, and 20 items that had finished by a past date.")
+    (note if as_json else say)(verdict(means, backtest))

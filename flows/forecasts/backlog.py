@@ -64,7 +64,7 @@ class BacklogForecast:
         for name, label in (("half", "Half"), ("ninety", "90%")):
             middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
             extra = " That goes beyond the longest total seen." * row[f"{name}_extrapolated"]
-            bounds = "" if low == high else f" (80% range: {low.removeprefix('by ')} to {high.removeprefix('by ')})"
+            bounds = f" (80% range: {low} to {high})".replace("by ", "").replace("in more", "more") * (middle != high)
             lines.append(f"{label} will be done {middle}{bounds}.{extra}")
         return [*lines, SCOPE, basis]
 

@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from baserate.flows.text import readable
+from baserate.priors.models.backtest import Backtest
 
 Row = Mapping[str, Any]
 
@@ -13,6 +16,10 @@ _METHODS = {
     "whole population": "against the population's own table, since there is no sample to hold out",
 }
 _NO_SCORES = "There are no held-out scores: they need 10 finished rows, and cover the 100 largest groups."
+_LEAST_TESTED, _LEAST_CUTS = 30, 6
+_POOR_COVERAGE, _FAIR_COVERAGE, _LOOSE_COVERAGE = 0.55, 0.7, 0.93
+_LEAST_OBSERVED = 0.5
+_WIDE_SPREAD = 0.45
 
 
 def describe_scores(scores: Sequence[Row]) -> str:
@@ -30,3 +37,78 @@ def describe_scores(scores: Sequence[Row]) -> str:
     if (observed := best.get("share_observed", 1)) < 0.995:
         text += f" That is for the {observed:.0%} of the intervals that end within the time observed."
     return text
+
+
+def backtest_rows(backtest: Backtest) -> list[dict[str, float]]:
+    """A row for each horizon: over the past cuts, the mean number open, forecast and done, and the errors.
+
+    `typical_error` is the median error as a share of the number done, and `coverage_80` the share of the cuts at which
+    that number lay in the 80% range.
+    """
+    low, high = backtest.ranges()
+    actual = np.round(backtest.actual)
+    errors = np.abs(backtest.expected - backtest.actual) / np.maximum(backtest.actual, 1)
+    means = {"open": backtest.open, "forecast": backtest.expected, "done": backtest.actual}
+    means["coverage_80"] = 1.0 * ((low <= actual) & (actual <= high))
+    return [
+        {"horizon": float(horizon), "cuts": int(rows.sum())}
+        | {name: float(values[rows].mean()) for name, values in means.items()}
+        | {"typical_error": float(np.median(errors[rows]))}
+        for horizon in np.unique(backtest.horizon)
+        for rows in [backtest.horizon == horizon]
+    ]
+
+
+def describe_backtest(backtest: Backtest, unit: str) -> str:
+    """A sentence on how the backlog forecasts did at past dates; empty where there were none."""
+    if not (rows := backtest_rows(backtest)):
+        return ""
+    row = max(reversed(rows), key=lambda row: row["cuts"])
+    ahead = f"{readable(row['horizon'])} {unit}".strip()
+    return (
+        f"Back-test of the backlog, for all groups together: at {row['cuts']} past dates, the forecast of how many "
+        f"open items would be done within {ahead} was typically off by {row['typical_error']:.0%}, "
+        f"and its 80% range held {row['coverage_80']:.0%} of the time."
+    )
+
+
+def verdict(scores: Sequence[Row], backtest: Backtest) -> str:
+    """Whether to trust the forecasts, and why, from the scores of `mean_scores` and the back-test."""
+    best = next((row for row in scores if row["model"] == "best"), None)
+    if best is not None and best["method"] == "whole population":
+        return "Verdict: trust the forecasts for this population, whose own table they follow."
+    if best is None or best["n_tested"] < _LEAST_TESTED:
+        return "Verdict: too few items have finished to tell whether the forecasts can be trusted. Take them as rough."
+    coverage, doubts = best["coverage_80"], _doubts(best) + _doubts_of_backlog(backtest)
+    if coverage is not None and coverage < _POOR_COVERAGE:
+        return f"Verdict: do not rely on the forecasts: {'; '.join(doubts)}."
+    if doubts:
+        return f"Verdict: use the forecasts with care: {'; '.join(doubts)}."
+    limit = "" if best["method"] == "time order" else " Without dates, that cannot show a change over time."
+    return f"Verdict: trust the forecasts. On items that they had not seen, their ranges held as stated.{limit}"
+
+
+def _doubts(best: Row) -> list[str]:
+    coverage, observed = best["coverage_80"], best.get("share_observed", 1)
+    if coverage is None:
+        return ["items have not been watched for long enough to check the upper end of any range"]
+    doubts = []
+    if coverage < _FAIR_COVERAGE:
+        doubts.append(f"the 80% ranges were too narrow or misplaced, and held only {coverage:.0%} of totals")
+    if coverage > _LOOSE_COVERAGE:
+        doubts.append(f"the 80% ranges were wider than they need be, and held {coverage:.0%} of totals")
+    if observed < _LEAST_OBSERVED:
+        doubts.append(f"only {observed:.0%} of the ranges end soon enough to have been checked")
+    return doubts
+
+
+def _doubts_of_backlog(backtest: Backtest) -> list[str]:
+    if len(np.unique(backtest.cut)) < _LEAST_CUTS:
+        return []
+    rows, doubts = backtest_rows(backtest), []
+    coverage = np.average([row["coverage_80"] for row in rows], weights=[row["cuts"] for row in rows])
+    if coverage < _POOR_COVERAGE:
+        doubts.append(f"the backlog's 80% ranges held only {coverage:.0%} of the time")
+    if backtest.spread(backtest.horizon).mean() > _WIDE_SPREAD:
+        doubts.append("the pace of work swings widely, so go by the backlog's range and not by its middle")
+    return doubts

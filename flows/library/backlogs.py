@@ -17,7 +17,7 @@ def backlog(prior: Prior, *, by_time: Any = None, group: str = "", as_of: Any = 
 
     Args:
         prior: From `build` or `load`.
-        by_time: A time, or a length of time from `as_of`: a timedelta, text like "30d", or a number of the prior's unit.
+        by_time: A time, or a length of time from `as_of`: a timedelta, text like "30d", or a plain number.
         group: One group alone.
         as_of: A time, or "now", to forecast from. By default, the export's own time.
 

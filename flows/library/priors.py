@@ -72,7 +72,8 @@ def load(name: str, *, store: StoreLike = None) -> Prior:
     """
     opened = _opened(store)
     ref = "@".join(opened.resolve(name))
-    return replace(opened.load(ref), items=opened.items(ref), open_items=stored_open_items(opened, ref))
+    prior = replace(opened.load(ref), items=opened.items(ref), backtest=opened.backtest(ref))
+    return replace(prior, open_items=stored_open_items(opened, ref))
 
 
 def add(

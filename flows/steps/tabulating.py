@@ -9,12 +9,14 @@ import pyarrow as pa
 from baserate.flows.steps.runner import Runner
 from baserate.priors.arrays import Ints
 from baserate.priors.building import DeferredGroups
+from baserate.priors.checks.backtesting import backtest_of
 from baserate.priors.checks.evaluation import Splits, evaluate, plan_trials
 from baserate.priors.data.items import Items
 from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.grid import prediction_functions
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
+from baserate.store.backtests import backtest_table
 from baserate.store.items import items_table
 from baserate.store.tables import SCHEMAS, fit_rows, from_blocks, from_rows, part_tables, with_provenance
 
@@ -54,6 +56,8 @@ def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tab
     tables["prior"] = with_provenance(tables["prior"], prior.provenance, prior.unit, prior.sampling)
     if prior.items is not None:
         tables["items"] = items_table(name, replace(prior.items, open_columns=None))
+    if len((backtest := backtest_of(prior)).cut):
+        tables["backtest"] = backtest_table(name, backtest)
     return tables
 
 

@@ -36,7 +36,7 @@ def backtest_of(prior: Prior) -> Backtest:
     entered, left = rows.started + rows.data.entry, rows.started + rows.age
     now = float(np.max(np.where(rows.data.censored, rows.started, left)))
     first = float(np.quantile(entered, 0.005))
-    usual = min(_usual_wait(sample), (now - first) / _HORIZONS_IN_SPAN)
+    usual = float(f"{min(_usual_wait(sample), (now - first) / _HORIZONS_IN_SPAN):.2g}")
     if not usual > 0:
         return Backtest.empty()
     cuts = np.linspace(first + _FIRST_CUT * (now - first), now - usual, _CUTS)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
-from baserate.priors.checks.folds import make_folds
+from baserate.priors.checks.folds import make_folds, thinned
 from baserate.priors.data.observations import Observations
 from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.blend import family_curve
@@ -61,10 +61,10 @@ class Score:
 
 def plan_trials(fitter: Fitter, data: Observations, rows_of: Mapping[str, Ints], timeline: Timeline | None) -> Splits:
     """The training and test rows of the given groups. They depend on the rows' values, never on their order."""
-    random, started = np.random.default_rng(0), None if timeline is None else timeline.started
-    kept = {name: _thin(data, rows, started, _MOST_ROWS // len(rows_of), random) for name, rows in rows_of.items()}
+    started = None if timeline is None else timeline.started
+    kept = {name: thinned(data, rows, started, _MOST_ROWS // len(rows_of)) for name, rows in rows_of.items()}
     rows = np.concatenate(list(kept.values()))
-    method, folds = make_folds(data.take(rows), timeline and timeline.take(rows), random)
+    method, folds = make_folds(data.take(rows), timeline and timeline.take(rows), np.random.default_rng(0))
     ends = np.cumsum([len(group) for group in kept.values()])
     codes = np.searchsorted(ends, np.arange(len(rows)), side="right")
     trials: dict[str, list[Trial]] = {name: [] for name in kept}
@@ -101,12 +101,6 @@ def evaluate(fitter: Fitter, parts: Mapping[str, GroupPrior], plan: Splits, samp
         if part.served:
             results[name].append((part, trial.test))
     return {name: _scores(parts[name], pairs, sampling) for name, pairs in results.items()}
-
-
-def _thin(data: Observations, rows: Ints, started: Floats | None, most: int, random: np.random.Generator) -> Ints:
-    keys = [data.weight, data.entry, data.upper, data.lower, *([] if started is None else [started])]
-    rows = rows[np.lexsort([key[rows] for key in keys])]
-    return rows if len(rows) <= most else np.sort(random.choice(rows, most, replace=False))
 
 
 def _scores(full: GroupPrior, pairs: Sequence[tuple[GroupPrior, Observations]], sampling: str) -> list[Score]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baserate.priors.arrays import Floats
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.data.timeline import Timeline
 
@@ -35,6 +35,13 @@ def make_folds(data: Observations, timeline: Timeline | None, random: np.random.
     return "random folds", [
         Fold(replace(data, weight=np.maximum(data.weight - share, 0)), replace(data, weight=share)) for share in shares
     ]
+
+
+def thinned(data: Observations, rows: Ints, started: Floats | None, most: int) -> Ints:
+    """At most `most` of `rows`, drawn and ordered by their values, so that the table's order does not matter."""
+    keys = [data.weight, data.entry, data.upper, data.lower, *([] if started is None else [started])]
+    rows = rows[np.lexsort([key[rows] for key in keys])]
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _cut(rows: Timeline, cut: float, until: float) -> Fold:

@@ -83,7 +83,9 @@ class _Runs:
         firsts: Ints = np.array([0])
         if self._codes is not None:
             firsts = np.append(0, len(rises) + np.flatnonzero(np.diff(self._codes, prepend=-1)))
-        return Count.of(np.vstack(np.hsplit(rises, rises.shape[1] // times)), np.tile(self._weight, len(of_items)), firsts)
+        return Count.of(
+            np.vstack(np.hsplit(rises, rises.shape[1] // times)), np.tile(self._weight, len(of_items)), firsts
+        )
 
     def _levels(self, totals: Floats) -> Floats:
         levels = np.zeros(totals.shape)

@@ -11,6 +11,7 @@ _LEAST_EVIDENCE = 13.0
 """About one steady process in a hundred shows this much by chance."""
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
+_NEWS = 0.8
 _RARE = 0.04
 _NEARBY_SHARE = 1 / 32
 
@@ -39,7 +40,10 @@ def find_changes(table: Lexis, least: int) -> Changes | None:
             break
         periods = int(evidence.argmax()) + least
         found.append(periods)
-    return Changes(found[0], found[-1]) if found else None
+    if not found:
+        return None
+    # A log's first weeks are often unlike the rest, which is no news.
+    return Changes(next((at for at in found if at < _NEWS * len(ended)), found[0]), found[-1])
 
 
 def without_bursts(table: Lexis) -> Lexis:

@@ -66,6 +66,11 @@ class Model(ABC):
         """Quantiles of the total, as an array [t, quantile]. A total that never comes is inf."""
         return self.total(amounts(t, "t"), rise_of(quantiles), sampling or self.sampling)
 
+    def level(self, x: Floats, sampling: str) -> Floats:
+        """The level of each total in an array of any shape."""
+        self._check(sampling)
+        return self._level(x, sampling)
+
     def chance_by(self, t: ArrayLike, deadline: ArrayLike, sampling: str | None = None) -> Floats:
         """The probability of a total below `deadline`, given t so far."""
         sampling = sampling or self.sampling

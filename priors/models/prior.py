@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
+from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
 from baserate.priors.models.model import SAMPLING_RULES, Model
@@ -40,6 +41,8 @@ class Prior:
     """What it was built from. None for a stated prior, and where the store was asked for the model alone."""
     open_items: Items | None = None
     """Those still running, with their columns in the latest export."""
+    backtest: Backtest | None = None
+    """How its backlog forecasts did at past dates. None until it is stored."""
 
     def __post_init__(self) -> None:
         if self.sampling not in SAMPLING_RULES:

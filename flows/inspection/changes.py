@@ -1,0 +1,67 @@
+"""In plain words: whether the process behind a prior has changed, and from what to what."""
+
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from baserate.flows.forecasts.horizon import longest_watched, more_than
+from baserate.flows.text import readable
+from baserate.priors.models.prior import Prior
+
+_QUANTILES = {"median": 0.5, "p90": 0.9}
+_DAY_SECONDS = 86_400
+
+
+def change_of(prior: Prior, group: str = "") -> dict[str, Any] | None:
+    """How `best` is weighted towards the present; None where all history counts alike.
+
+    It has the times `changed_at` and `since`, the `half_life` before that, and the median and the 90% total as they
+    were before the change and are now. Where no change was found, "before" is all history.
+    """
+    part = prior.part(group)
+    if not (part.recency and part.served and part.unweighted):
+        return None
+    recency, history = part.recency, part.unweighted.curve
+    before = recency.before(history)
+    found: dict[str, Any] = {
+        "changed_at": _time(recency.changed_at, recency.day, recency.half_life) if before else None,
+        "since": _time(recency.since, recency.day, recency.half_life),
+        "half_life": recency.half_life,
+    }
+    for when, curve in (("before", before or history), ("now", part.served.curve)):
+        totals = curve.predict(part.seen[0], list(_QUANTILES.values()))[0].tolist()
+        found |= {f"{name}_{when}": total for name, total in zip(_QUANTILES, totals, strict=True)}
+    return found
+
+
+def describe_change(prior: Prior, group: str = "") -> list[str]:
+    """Sentences on the change, for all items or for one group. There are none where all history counts alike."""
+    if (change := change_of(prior, group)) is None:
+        return []
+
+    def amount(total: float) -> str:
+        least = more_than(total, longest_watched(prior)).item()
+        words = readable(float(f"{total:.3g}")) if isnan(least) else f"more than {readable(least)}"
+        return "never" if np.isinf(total) else f"{words} {prior.unit}".strip()
+
+    median, p90 = (f"from {amount(change[f'{q}_before'])} to {amount(change[f'{q}_now'])}" for q in _QUANTILES)
+    weights = (
+        f"best counts what has happened since {change['since']} in full, "
+        f"and earlier experience by half for every {amount(change['half_life'])} before that."
+    )
+    if change["changed_at"] is None:
+        return [weights, f"Against all history, that moves the median total {median}, and the 90% total {p90}."]
+    return [
+        f"The process has changed, most of all around {change['changed_at']}: "
+        f"the median total went {median}, and the 90% total {p90}.",
+        weights,
+    ]
+
+
+def _time(time: float, day: float, half_life: float) -> str:
+    """As a date, with the time of day where history fades within days."""
+    if isnan(day):
+        return f"{time:.6g}"
+    moment = np.datetime64(round(time / day * _DAY_SECONDS), "s")
+    return str(moment.astype("datetime64[D]" if half_life >= day else "datetime64[m]")).replace("T", " ")
