@@ -13,7 +13,7 @@ from baserate.sources.formats.grids import table_of_rows
 from baserate.sources.formats.headers import Row, missing_column
 from baserate.sources.formats.html_tables import is_html, read_tables
 from baserate.sources.formats.json_records import is_json, read_json
-from baserate.sources.formats.parquet import is_parquet, parquet_batches
+from baserate.sources.formats.parquet import is_parquet, read_parquet
 from baserate.sources.formats.text import as_utf8
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.formats.workbooks import is_workbook, read_sheets
@@ -54,7 +54,7 @@ def read_grids(document: Document, encoding: str = "") -> Mapping[str, Sequence[
 def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table:
     address, content = document.address, document.content
     if is_parquet(document):
-        return concatenate(list(parquet_batches(document, needs, notation, all_columns=True)), (), address)
+        return read_parquet(document, needs, notation)
     if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"ARROW1", b"\x28\xb5\x2f\xfd")):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
     try:

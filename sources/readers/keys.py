@@ -127,6 +127,10 @@ def _plain_cells(table: Table, name: str) -> Cells | None:
     return None
 
 
+def is_named_as_key(name: str) -> bool:
+    return _rank_of_name(name) < _SHAPED
+
+
 def _rank_of_name(name: str) -> int:
     words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
     return next((rank for rank, pattern in enumerate(_NAMES) if re.search(pattern, words)), _UNNAMED)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,13 @@ from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import concatenate
 from baserate.sources.fetching import read_address
 from baserate.sources.formats.opening import read_table
-from baserate.sources.formats.parquet import is_parquet, parquet_batches, parquet_rows
+from baserate.sources.formats.parquet import is_parquet, parquet_batches, parquet_rows, with_other_columns
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.readers import binning
 from baserate.sources.readers.columns import Columns
 from baserate.sources.readers.exports import Export
 from baserate.sources.readers.history import with_history, without_history
+from baserate.sources.readers.keys import is_named_as_key
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.rounding import Rounding, detect_rounding
 from baserate.sources.readers.rows import RowReader, Rows
@@ -47,15 +49,17 @@ def parse_table(documents: Sequence[Document], columns: Columns, notation: Notat
     """The items in some files, read as one table, or in batches where they are long Parquet files."""
     parts = [part for document in without_history(documents) for part in unpack(document)]
     if not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
-        return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
-
-    def batches(needs: Sequence[str] | None) -> Iterator[Table]:
-        return (batch for part in parts for batch in parquet_batches(part, needs, notation) if len(batch))
-
-    times = [Export(batch, columns, Ledger()).as_of for batch in batches(columns.needs())] if columns.start else []
+        return items_of_table(
+            with_history(read_table(parts, columns.needs(), notation, is_named_as_key), documents), columns
+        )
+    batches = partial(parquet_batches, parts, columns.needs() if columns.measured else (), notation)
+    times = [Export(batch, columns, Ledger()).as_of for batch in batches()] if columns.start else []
     as_of = max(filter(None, times), default=None)
     reading = _Reading(columns, as_of)
-    return reading.tallied(reading.rows(batches(None)))
+    items = reading.tallied(reading.rows(batches()))
+    if (own := items.open_columns) is None:
+        return items
+    return replace(items, open_columns=with_other_columns(own, np.concatenate(reading.open_positions), parts))
 
 
 def items_of_table(table: Table, columns: Columns) -> Items:
@@ -74,6 +78,9 @@ class _Reading:
         self._columns = columns
         self.labels: dict[str, int] = {}
         self.reader = RowReader(columns, as_of)
+        self.open_positions: list[Ints] = []
+        """Among all the rows read, those that `tallied` kept one by one."""
+        self._rows_before = 0
 
     def rows(self, batches: Iterable[Table]) -> Iterator[Rows]:
         """The batches that have usable rows, with codes that index `labels`."""
@@ -84,6 +91,7 @@ class _Reading:
             if len(rows.lower):
                 known = np.array([self.labels.setdefault(label, len(self.labels)) for label in rows.labels])
                 yield replace(rows, labels=list(self.labels), codes=known[rows.codes])
+            self._rows_before += len(table)
         self.reader.ledger.check(table.address, kept, self._columns.skip_bad)
 
     def one_by_one(self, rows: Rows) -> Items:
@@ -102,6 +110,7 @@ class _Reading:
             bins.add(replace(data.take(~is_kept), zeros=data.zeros), rows.codes[~is_kept])
             started = np.full(len(data), np.nan) if rows.started is None else rows.started
             own = rows.table.data.take(rows.positions[is_kept])
+            self.open_positions.append(self._rows_before + rows.positions[is_kept])
             keys = None if rows.keys is None else rows.keys.filter(is_kept)
             kept.append((data.take(is_kept), rows.codes[is_kept], started[is_kept], keys, own))
         self.reader.ledger.notes.append(binning.NOTE)

@@ -53,3 +53,14 @@ def test_open_rows(jobs, monkeypatch, is_long):
     assert [found.groups.names[code] for code in found.groups.codes] == expected["team"].tolist()
     assert (np.round(found.started * 3600).astype("datetime64[s]") == expected["start"].to_numpy()).all()
     assert found.observations.lower == pytest.approx((jobs["start"].max() - expected["start"]) / pd.Timedelta(hours=1))
+
+
+def test_the_open_rows_of_long_files_get_their_other_columns_up_to_a_limit(read, jobs, monkeypatch):
+    wide = jobs.assign(owner=[{"name": f"o{row}"} for row in jobs.index], text="x" * 500)
+    files = [part.to_parquet(row_group_size=900, index=False) for part in (wide[:5900], wide[5900:])]
+    expected = [f"o{row}" for row in jobs.index[jobs["end"].isna() & (jobs["team"] != "c")]]
+    in_batches(monkeypatch)
+    own = read(*files, **OPTIONS).open_columns
+    assert (own.column_names, own["owner.name"].to_pylist()) == ([*jobs, "owner.name", "text"], expected)
+    monkeypatch.setattr(parquet, "MOST_OWN_BYTES", 100 * len(expected))
+    assert read(*files, **OPTIONS).open_columns.column_names == [*jobs, "owner.name"]
