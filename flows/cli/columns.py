@@ -39,7 +39,8 @@ _COLUMNS: dict[str, dict[str, Any]] = {
 _NOTATION: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "CHAR", "help": "Between cells: a character, tab or space."},
     "decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
-    "dates": {"type": _choice("dmy", "mdy", "ymd", "excel", "unix", "numbers"), "help": "How dates are written."},
+    "dates": {"metavar": "FORMAT", "help": "dmy, mdy, ymd, excel, unix, numbers, or a format like '%d.%m.%Y %H:%M'."},
+    "missing": {"metavar": "VALUE", "multiple": True, "help": "A value that means an empty cell. Repeatable."},
     "timezone": {"metavar": "ZONE", "help": "Of the times that name none, like Europe/Berlin."},
     "clock": {"type": _choice("h:m", "m:s"), "help": "What a duration such as 1:30 means."},
     "table": {"metavar": "NAME|N|all", "help": "Which sheet, page table or JSON list."},

@@ -32,7 +32,7 @@ _UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
 _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "one_page"), (bool,))
 _TYPES |= {"resolution": (float, int), "year": (int,), "address": (str, list)}
 _TYPES |= {option.name: (bool,) for option in fields(Columns) if option.default is False}
-_TYPES |= {option.name: (str, list) for option in fields(Columns) if option.default == ()}
+_TYPES |= {option.name: (str, list) for option in (*fields(Columns), *fields(Notation)) if option.default == ()}
 _EXAMPLE_OF_TYPE = {bool: "true or false", float: "a number", int: "a whole number", str: "text in quotes"}
 
 
@@ -109,7 +109,9 @@ def _checked(name: str, settings: Settings) -> dict[str, Any]:
 
 def _typed(key: str, value: Any) -> Any:
     types = _TYPES.get(key, (str,))
-    if types == (str,) and (isinstance(value, date) or type(value) in (int, float)):
+    if key == "missing" and isinstance(value, list):
+        return list(map(str, value))
+    if types[0] is str and (isinstance(value, date) or type(value) in (int, float)):
         return str(value)
     if type(value) not in types or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
         raise InputError(f"{key} must be {_EXAMPLE_OF_TYPE[types[0]]}.")

@@ -4,20 +4,30 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+import pyarrow.compute as pc
+
 from baserate.priors.arrays import Bools
 from baserate.priors.errors import InputError
+from baserate.sources.values.cells import Cells, distinct, matches
 
 _EXAMPLES = 3
 
 
 @dataclass
 class Ledger:
+    """Counts each row that is left out under the first reason that applies to it."""
+
     dropped: Counter[str] = field(default_factory=Counter)
     faults: dict[str, list[str]] = field(default_factory=dict)
     """Examples, for each reason that is a fault in the file."""
     notes: list[str] = field(default_factory=list)
     hint: str = ""
     """Said last, if the faults stop the run."""
+    _shapes: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For a column and a shape such as 9-9:9, the first unreadable cell that has it."""
+    _alike: str = ""
+    """Two unreadable cells of one shape."""
 
     @property
     def unreadable(self) -> int:
@@ -33,6 +43,24 @@ class Ledger:
                 examples = self.faults.setdefault(reason, [])
                 examples += [cite(int(row)) for row in found[: _EXAMPLES - len(examples)]]
 
+    def drop_unreadable(self, keep: Bools, rows: Bools, reason: str, cells: Cells) -> None:
+        """As `drop`. Cells with digits in one shape are a spelling, not slips, and may be just the longest items."""
+        found = np.flatnonzero(keep & rows)
+        self.drop(keep, rows, reason, cells.cite)
+        if self._alike or not len(found):
+            return
+        text = cells.text.take(found)
+        has_digits = matches(text, r"^[^#]*\d")  # Not a spreadsheet's #DIV/0!
+        shapes = pc.replace_substring_regex(
+            pc.replace_substring_regex(text.filter(has_digits), r"\d+", "9"), r"\pL+", "a"
+        )
+        names, codes = distinct(shapes)
+        for row, code in zip(found[has_digits], codes, strict=True):
+            if first := self._shapes.get((cells.name, names[code])):
+                self._alike = f"{first} and {cells.cite(int(row))}"
+                return
+            self._shapes[cells.name, names[code]] = cells.cite(int(row))
+
     def _fault_lines(self) -> list[str]:
         return [
             f"{reason} ({self.dropped[reason]:,}): {'; '.join(examples)}"
@@ -41,10 +69,11 @@ class Ledger:
         ]
 
     def examples(self) -> list[str]:
+        """A note for each kind of fault, with a few of its cells."""
         return [f"Left out ({reason}): {'; '.join(examples)}" for reason, examples in self.faults.items()]
 
     def check(self, address: str, kept: int, skip_bad: bool) -> None:
-        """Stops where nothing is left, or where more than a few rows are faulty."""
+        """Stops where nothing is left, where more than a few rows are faulty, or where unreadable cells are alike."""
         rows = kept + self.unreadable
         a_few = min(max(5, rows // 100), max(1, rows // 10))
         if self.unreadable > a_few and not (skip_bad and kept):
@@ -52,6 +81,12 @@ class Ledger:
             lines = [f"{self.unreadable:,} of {rows:,} rows of {address} cannot be used:"]
             lines += [f"  {line}" for line in self._fault_lines()]
             raise InputError("\n".join([*lines, self.hint or (advice if kept else "Check the columns.")]))
+        if self._alike and kept and not skip_bad:
+            raise InputError(
+                f"Cannot read {self._alike}. They are written alike, so leaving them out could bias the forecasts. "
+                "Correct them, give the times' format with --dates, name a placeholder with --missing, "
+                "or go on without them with --skip-bad."
+            )
         if not kept:
             reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
             lines = [f"No row of {address} is left ({reasons}). Check the columns and --where.", *self._fault_lines()]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
+from baserate.sources.readers.columns import Columns
 from baserate.sources.values.units import DAY, seconds_in, unit_for
 
 _CLOCK_STEPS = (1, 15, 30, 60, 300, 360, 600, 900, 1800, 3600, DAY / 2, DAY, 7 * DAY)
@@ -15,10 +16,15 @@ _NEGLIGIBLE = 0.005
 
 @dataclass(frozen=True)
 class Rounding:
+    """The steps that totals were rounded to. False where they are exact."""
+
     step: float = 0.0
     """Every value is a multiple of it. 0 means exact."""
     heap: float = 0.0
     """A coarser step on which far more values lie than chance would put there."""
+
+    def __bool__(self) -> bool:
+        return bool(self.step or self.heap)
 
     def intervals(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Exact rows widened by half a step each way."""
@@ -34,6 +40,13 @@ class Rounding:
         found = [f"Values are rounded to {step}"] if self.step else []
         found += [f"{'most' if found else 'Most values'} are heaped on multiples of {heap}"] if self.heap else []
         return f"{', and '.join(found)}, so each is fitted as an interval. --resolution 0 takes them as exact."
+
+
+def rounding_of(totals: Floats, columns: Columns, unit: str) -> Rounding:
+    """The user's --resolution, or else what the exact totals show."""
+    if columns.resolution is None and not columns.lower:
+        return detect_rounding(totals, unit)
+    return Rounding(columns.resolution or 0.0)
 
 
 def detect_rounding(values: Floats, unit: str) -> Rounding:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +12,14 @@ from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import NONE, Columns
 from baserate.sources.readers.exports import Export
 from baserate.sources.readers.ledger import Ledger
+from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.window import read_window
-from baserate.sources.values.amounts import read_amounts, unit_in_name
-from baserate.sources.values.cells import RUNNING, Cells
+from baserate.sources.values.amounts import read_amounts, refuse_asterisks, unit_in_name
+from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
 from baserate.sources.values.conditions import Test, parse_condition, parse_flag
 from baserate.sources.values.filtering import select
+from baserate.sources.values.placeholders import refuse_placeholder_numbers
 from baserate.sources.values.relative import read_moment
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import read_times
@@ -77,7 +78,10 @@ class RowReader:
         if entry is not None:
             cite = table.cells(columns.entry).cite
             ledger.drop(keep, (entry > upper) | ((entry > lower) & np.isinf(upper)), "ends before its entry", cite)
-            ledger.drop(keep, (entry > 0) & (entry == np.where(np.isinf(upper), lower, upper)), "left at its entry")
+            left = (entry > 0) & (entry == np.where(np.isinf(upper), lower, upper))
+            if left.any() and rounding_of(lower[keep & (lower == upper)], columns, self.unit):
+                left &= lower != upper  # It ended after its entry, within one step.
+            ledger.drop(keep, left, "left at its entry")
         if spans and not self._is_batch:
             entry, limits = self._window(table, spans, lower, np.isfinite(upper), entry, keep)
         labels, codes = table.labels(columns.by)
@@ -99,8 +103,7 @@ class RowReader:
         chosen = select(table, condition, self.ledger.notes)
         cite = table.cells(condition.columns()[0]).cite
         is_flag = isinstance(condition, Test) and condition.operator == "flag"
-        if is_flag and re.sub(r"^is[ _]?", "", self.columns.event.casefold()) in ("censored", *RUNNING):
-            name = self.columns.event
+        if is_flag and means_unfinished(name := condition.columns()[0]) and not table.cells(name).names_states():
             raise InputError(
                 f"--event is true for finished rows, but {name!r} sounds like the opposite. "
                 f'Write --event "not `{name}`", or --event "`{name}` == true" if true does mean finished.'
@@ -143,7 +146,8 @@ class RowReader:
             cells = table.cells(self.columns.value or _only_column(table))
             lower, upper = self._amounts(table, cells, keep)
             self.ledger.drop(keep, np.isnan(lower), "no value")
-            self._drop_sum(lower, keep)
+            if flagged is None:
+                refuse_asterisks(cells, keep)
         return lower, upper if flagged is None else np.where(flagged, upper, np.inf)
 
     def _amounts(self, table: Table, cells: Cells, keep: Bools, may_run: bool = False) -> tuple[Floats, Floats]:
@@ -151,7 +155,8 @@ class RowReader:
         unreadable = (
             amounts.unreadable & ~cells.among(RUNNING) if may_run else amounts.unreadable | np.isinf(amounts.lower)
         )
-        self.ledger.drop(keep, unreadable, "unreadable", cells.cite)
+        self.ledger.drop_unreadable(keep, unreadable, "unreadable", cells)
+        refuse_placeholder_numbers(cells, np.where(keep & ~amounts.is_time, amounts.lower, np.nan), table.notation)
         self.ledger.drop(keep, amounts.lower < 0, "negative", cells.cite)
         stated, timed = unit_in_name(cells.name), keep & amounts.is_time
         if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():
@@ -168,7 +173,8 @@ class RowReader:
         cells = table.cells(self.columns.weight)
         amounts = read_amounts(cells, table.notation, keep=keep)
         weight = amounts.lower
-        self.ledger.drop(keep, cells.missing | (weight == 0), "no weight")
+        self.ledger.drop_unreadable(keep, amounts.unreadable, "unreadable or negative weight", cells)
+        self.ledger.drop(keep, np.isnan(weight) | (weight == 0), "no weight")
         usable = np.isfinite(weight) & (weight > 0) & (weight == amounts.upper) & ~amounts.is_time
         self.ledger.drop(keep, ~usable, "unreadable or negative weight", cells.cite)
         return weight
@@ -179,16 +185,9 @@ class RowReader:
         if spans and self.has_dates:
             times = read_times([cells, table.cells(self.columns.start)], table.notation)[0]
             if times.kind != "numbers" and not np.isnan(times.seconds).all():
-                self.ledger.drop(keep, times.unreadable, "unreadable time", cells.cite)
+                self.ledger.drop_unreadable(keep, times.unreadable, "unreadable time", cells)
                 return np.fmax(np.round(times.seconds - spans.start.seconds, 6), 0) / (seconds_in(self.unit) or 1)
         return np.nan_to_num(self._amounts(table, cells, keep)[0])
-
-    def _drop_sum(self, values: Floats, keep: Bools) -> None:
-        """A spreadsheet's last cell may add up the column with no label beside it."""
-        if keep.sum() > 6 and keep[-1] and values[-1] > 0:
-            others = values[:-1][keep[:-1]]
-            if np.isclose(others.sum(), values[-1], rtol=1e-9, atol=0) and others.max() < values[-1] / 2:
-                self.ledger.drop(keep, np.arange(len(keep)) == len(keep) - 1, "a row of totals")
 
 
 def _unit_of(seconds: Floats) -> str:

@@ -10,10 +10,11 @@ from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.values.table import Table
-from baserate.sources.values.times import format_time, read_time, read_times
+from baserate.sources.values.times import format_time, read_span, read_time
 from baserate.sources.values.units import DAY, seconds_in
 
 _NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times", "numbers": "plain amounts, not dates"}
+_NUMBERS_READ_AS |= {"ticks": ".NET's ticks", "filetime": "Windows file times"}
 
 
 class AsOf(NamedTuple):
@@ -30,7 +31,7 @@ class Spans:
     def __init__(self, table: Table, columns: Columns) -> None:
         self._table, self._columns = table, columns
         self.cells = [table.cells(columns.start), table.cells(columns.end)]
-        self.start, self.end = read_times(self.cells, table.notation)
+        self.start, self.end = read_span(self.cells[0], self.cells[1], table.notation)
         self.seen: Floats = np.full(len(table), np.nan)
         """When each row was last seen. An `Export` works that out."""
         self.kind = self.start.kind
@@ -69,7 +70,7 @@ class Spans:
         """Each row's length so far, and whether it has finished. Takes the unusable rows out of `keep`."""
         start, end = self.start.seconds, self.end.seconds
         for cells, times in zip(self.cells, (self.start, self.end), strict=True):
-            ledger.drop(keep, times.unreadable, "unreadable time", cells.cite)
+            ledger.drop_unreadable(keep, times.unreadable, "unreadable time", cells)
         ledger.drop(keep, np.isnan(start), "no start")
         ledger.drop(keep, end < start, "ends before it starts", self.cells[1].cite)
         ledger.drop(keep, start > self.seen, "starts after --as-of")

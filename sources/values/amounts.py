@@ -121,6 +121,15 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
     return Amounts(lower, upper, is_time, np.isnan(lower) & ~cells.missing)
 
 
+def refuse_asterisks(cells: Cells, keep: Bools) -> None:
+    """Survival tables write 276* for an item that has not finished, and other tables for one with a footnote."""
+    if not cells.is_typed and (starred := keep & to_numpy(pc.ends_with(cells.text, "*"))).any():
+        raise InputError(
+            f"The asterisk of {cells.cite(int(starred.argmax()))} may mark an unfinished item. If so, add "
+            f"--event \"'{cells.name}' not contains '*'\"; if not, --event \"'{cells.name}' is not empty\"."
+        )
+
+
 def _unit_of_m(cells: Cells, unit: str) -> str:
     """The unit that tells whether "7m" is months or minutes: the name's, that of the other cells, or else `unit`."""
     if (unit and not seconds_in(unit)) or not matches(cells.text, r"(?i)\d ?m$").any():

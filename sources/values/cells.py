@@ -142,6 +142,10 @@ class Cells:
         text = Cells(self.name, self.array.slice(row, 1), self.locate).text[0].as_py()
         return f"{text[:60]!r} in {self.name!r} ({self.locate(row)})"
 
+    def names_states(self) -> bool:
+        """Whether the cells are words such as "open" and "closed", whose sense the column's name cannot turn round."""
+        return any(fold(word) in ("censored", "alive", "dead", "closed", *RUNNING) for word in self.spellings[0])
+
     def flags(self) -> Floats:
         """1, 0, or NaN for a cell that is neither."""
         words, codes = self.spellings

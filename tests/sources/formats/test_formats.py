@@ -184,8 +184,8 @@ def test_a_category_named_total_is_data(lower):
     assert lower("sex,v\nMale,1\nTotal,2\nMale,3\nTotal,4\n", value="v") == [1, 2, 3, 4]
 
 
-def test_an_unlabelled_sum_is_left_out(lower):
-    assert lower("v\n3\n4\n5\n6\n7\n8\n33\n") == [3, 4, 5, 6, 7, 8]
+def test_a_row_that_equals_the_sum_of_the_others_is_kept(lower):
+    assert lower("v\n3\n4\n5\n6\n7\n8\n33\n") == [3, 4, 5, 6, 7, 8, 33]
     assert lower("v\n1\n1\n2\n4\n8\n16\n32\n")[-1] == 32
 
 
