@@ -48,7 +48,7 @@ def bootstrap_fit(
 
 def _draws(rows: Observations, resamples: int, random: np.random.Generator) -> Iterator[Ints]:
     """How often each row is drawn, [resample, row], a few resamples at a time."""
-    size, at_once = max(round(min(rows.n, 1e18)), 1), max(_ROWS_AT_ONCE // len(rows), 1)
+    size, at_once = max(round(min(rows.mass, 1e18)), 1), max(_ROWS_AT_ONCE // len(rows), 1)
     # Picking items one by one is several times quicker than a multinomial draw, unless rows hold many items.
     by_item = size <= 4 * len(rows) and (rows.weight % 1 == 0).all()
     for done in range(0, resamples, at_once):
@@ -58,7 +58,7 @@ def _draws(rows: Observations, resamples: int, random: np.random.Generator) -> I
             picks += len(rows) * np.arange(count)[:, None]
             yield np.bincount(picks.ravel(), minlength=count * len(rows)).reshape(count, -1)
         else:
-            yield random.multinomial(size, rows.weight / rows.n, size=count)
+            yield random.multinomial(size, rows.weight / rows.mass, size=count)
 
 
 def _batch(rows: Observations, counts: Ints) -> Batch:

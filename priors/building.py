@@ -17,6 +17,7 @@ from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.pooling import Pool
 from baserate.priors.models.present import GroupTrend, at_present
 from baserate.priors.models.prior import Prior
+from baserate.priors.models.unseen import with_unseen
 
 
 def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_groups: bool = False) -> Prior:
@@ -24,8 +25,9 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
 
     With `defer_groups` the prior's groups are `DeferredGroups`, so that a cluster can fit them in batches.
     """
-    data, groups = items.observations, items.groups
-    timeline = Timeline.of(items)
+    fitted = with_unseen(items)
+    data, groups = fitted.observations, fitted.groups
+    timeline = Timeline.of(fitted)
     whole = at_present(fitter.whole(data), timeline, fitter.half_life)
     parts: Mapping[str, GroupPrior] = {}
     if groups is not None:

@@ -86,6 +86,8 @@ def _floats(column: pa.ChunkedArray | pa.Array) -> Floats:
 
 def _observations(rows: pa.Table, population: bool) -> Observations:
     lower, upper, weight, entry = (_floats(rows[column]) for column in ROW_COLUMNS)
+    if "unseen" in rows.column_names and (unseen := _floats(rows["unseen"])).any():
+        return Observations(lower, upper, weight + unseen, entry, population, unseen=unseen > 0)
     return Observations(lower, upper, weight, entry, population)
 
 

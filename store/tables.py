@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from baserate.priors.data.observations import Observations
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.provenance import Provenance
@@ -53,7 +54,7 @@ SCHEMAS = {
         dropped=pa.map_(_TEXT, pa.int64()),
         notes=pa.list_(_TEXT),
     ),
-    "observations": _schema(**dict.fromkeys(ROW_COLUMNS, _NUMBER)),
+    "observations": _schema(**dict.fromkeys(ROW_COLUMNS, _NUMBER), unseen=_NUMBER),
     "fits": _FITS,
     "pooled_fits": _FITS,
     "models": _schema(
@@ -121,12 +122,21 @@ def fit_rows(group: str, fits: Iterable[Fit]) -> list[dict[str, Any]]:
 def part_tables(name: str, parts: Mapping[str, GroupPrior]) -> dict[str, pa.Table]:
     """The tables that hold the parts themselves. `prior` lacks the columns that `with_provenance` fills."""
     samples = {group: part.observations for group, part in parts.items() if part.observations}
-    observations = [{"group": group} | {c: getattr(data, c) for c in ROW_COLUMNS} for group, data in samples.items()]
+    observations = [{"group": group} | _tally(data) for group, data in samples.items()]
     return {
         "prior": from_rows("prior", name, [_summary(group, part) for group, part in parts.items()]),
         "observations": from_blocks("observations", name, observations),
         "fits": from_rows("fits", name, [row for group, part in parts.items() for row in fit_rows(group, part.fits)]),
         "models": from_rows("models", name, [_curve(group, part) for group, part in parts.items() if part.served]),
+    }
+
+
+def _tally(data: Observations) -> dict[str, Any]:
+    """A count is a count, so the weight of a stand-in has a column of its own."""
+    unseen = np.zeros(len(data)) if data.unseen is None else data.weight * data.unseen
+    return {column: getattr(data, column) for column in ROW_COLUMNS} | {
+        "weight": data.weight - unseen,
+        "unseen": unseen,
     }
 
 

@@ -89,8 +89,9 @@ def fit_command(
         raise BaserateError(f"No fit was found: {next(iter(reasons)).rstrip('.')}. Try another family or more rows.")
     if plot:
         from baserate.flows.report.plots import plot_fits
+        from baserate.priors.models.unseen import with_unseen
 
-        plot_fits(items.observations, ranking.fits[0], plot, items.unit)
+        plot_fits(with_unseen(items).observations, ranking.fits[0], plot, items.unit)
         note(f"Wrote {plot}")
 
 

@@ -34,6 +34,7 @@ COLUMNS = {
     "upper": "The total is at most this; inf for an item that had not finished.",
     "weight": "The number of such items.",
     "entry": "The item was seen only because its total passed this.",
+    "unseen": "Where only finished items were exported: how many unfinished ones are estimated to be missing.",
     "family": "The family of distributions.",
     "log_likelihood": "The maximum log-likelihood.",
     "aic": "Akaike's information criterion; lower is better.",

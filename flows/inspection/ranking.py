@@ -9,6 +9,7 @@ from baserate.priors.bootstrap import bootstrap_fit
 from baserate.priors.data.items import Items
 from baserate.priors.models.empirical import distance, estimate
 from baserate.priors.models.fits import Fit, rank_fits, rank_groups
+from baserate.priors.models.unseen import with_unseen
 from baserate.priors.tails import fit_tail
 from baserate.store.tables import fit_rows
 
@@ -24,6 +25,7 @@ class Ranking:
 
 def rank_table(name: str, items: Items, families: Sequence[str], *, tail: bool, resamples: int, seed: int) -> Ranking:
     """With `tail`, only the families that were asked for by name are ranked beside it."""
+    items = with_unseen(items)
     data, groups, ranking = items.observations, items.groups, Ranking()
     samples = dict(zip(groups.names, map(data.take, groups.rows()), strict=True)) if groups else {"": data}
     if families or not tail:

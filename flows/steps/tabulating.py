@@ -16,6 +16,7 @@ from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.grid import prediction_functions
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
+from baserate.priors.models.unseen import with_unseen
 from baserate.store.backtests import backtest_table
 from baserate.store.items import items_table
 from baserate.store.tables import SCHEMAS, fit_rows, from_blocks, from_rows, part_tables, with_provenance
@@ -87,7 +88,8 @@ def _tabulate(shared: _Shared, parts: Mapping[str, GroupPrior]) -> Tables:
 def _splits(prior: Prior) -> Splits:
     if prior.items is None:
         return Splits("", {group: [] for group in (prior.groups or [""])[:MOST_DETAILED_GROUPS]})
-    return plan_trials(prior.fitter, prior.items.observations, _detailed_rows(prior.items), Timeline.of(prior.items))
+    items = with_unseen(prior.items)
+    return plan_trials(prior.fitter, items.observations, _detailed_rows(items), Timeline.of(items))
 
 
 def _detailed_rows(items: Items) -> dict[str, Ints]:

@@ -28,6 +28,8 @@ class Observations:
     """The weights are shares of a whole population, such as a life table's radix, so there is no sampling error."""
     zeros: int = field(default=0, repr=False)
     """How many totals were given as 0 and are kept as "below the smallest step"."""
+    unseen: Bools | None = field(default=None, repr=False)
+    """The censored rows that stand in for items which an export left out. They are fitted, but never counted."""
 
     @classmethod
     def from_values(
@@ -83,16 +85,21 @@ class Observations:
 
     @cached_property
     def n(self) -> float:
-        """The number of items: the sum of the weights."""
+        """The number of items: the sum of the weights, without the stand-ins'."""
+        return self.mass if self.unseen is None else float(self.weight[~self.unseen].sum())
+
+    @cached_property
+    def mass(self) -> float:
         return float(self.weight.sum())
 
     @property
     def n_censored(self) -> float:
-        return float(self.weight[self.censored].sum())
+        return float(self.weight[self.censored if self.unseen is None else self.censored & ~self.unseen].sum())
 
     def take(self, rows: Ints | Bools | slice) -> Observations:
         """The chosen rows."""
-        return Observations(self.lower[rows], self.upper[rows], self.weight[rows], self.entry[rows], self.population)
+        columns = self.lower[rows], self.upper[rows], self.weight[rows], self.entry[rows]
+        return Observations(*columns, self.population, unseen=None if self.unseen is None else self.unseen[rows])
 
     def tally(self) -> Observations:
         """Equal rows merged into one with their summed weight, in a fixed order, without the rows of weight 0."""
@@ -100,6 +107,8 @@ class Observations:
         rows = self.take(order[self.weight[order] > 0])
         is_new = np.ones(len(rows), dtype=bool)
         is_new[1:] = np.any([column[1:] != column[:-1] for column in (rows.lower, rows.upper, rows.entry)], axis=0)
+        if rows.unseen is not None:
+            is_new[1:] |= rows.unseen[1:] != rows.unseen[:-1]
         firsts = np.flatnonzero(is_new)
         return replace(rows.take(firsts), weight=np.add.reduceat(rows.weight, firsts), zeros=self.zeros)
 
@@ -109,7 +118,10 @@ def concatenate(parts: list[Observations]) -> Observations:
     lower, upper, weight, entry = (
         np.concatenate([getattr(part, column) for part in parts]) for column in ("lower", "upper", "weight", "entry")
     )
-    return Observations(lower, upper, weight, entry, parts[0].population, sum(part.zeros for part in parts))
+    unseen = None
+    if any(part.unseen is not None for part in parts):
+        unseen = np.concatenate([np.zeros(len(part), bool) if part.unseen is None else part.unseen for part in parts])
+    return Observations(lower, upper, weight, entry, parts[0].population, sum(part.zeros for part in parts), unseen)
 
 
 def _assemble(

@@ -14,6 +14,7 @@ from baserate.priors.models.curve import ATOM, Curve, cumulative
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.pooling import Pool
 from baserate.priors.models.risk import RiskTable
+from baserate.priors.models.unseen import unseen_variance
 
 _STRENGTH = 24.0
 """The families count as this many rows at risk in every cell."""
@@ -60,7 +61,10 @@ def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> 
         if not table.has_wide_rows or np.abs(rises - before).max() < 1e-4:
             break
     informed = at_risk + min(_STRENGTH, data.n - data.n_censored + 1) / 4
-    return Blend(Curve(base.knots, cumulative(rises), base.endless), cumulative(rises / informed))
+    hazard, variance = cumulative(rises), cumulative(rises / informed)
+    if data.unseen is not None:
+        variance = variance + unseen_variance(hazard, ended, at_risk, variance)
+    return Blend(Curve(base.knots, hazard, base.endless), variance)
 
 
 def _local_ratio(rises: Floats, ended: Floats, at_risk: Floats) -> Floats:

@@ -28,22 +28,22 @@ class Pool:
         weights = np.bincount(codes, data.weight)
         groups = np.count_nonzero(weights)
         # A mean log total is biased by late entry, and does not exist where some never end.
-        if not 1 < groups < data.n or served.endless or data.entry.any():
+        if not 1 < groups < data.mass or served.endless or data.entry.any():
             return cls(served, smooth)
         logs = _log_totals(data, served)
-        mean = float(data.weight @ logs / data.n)
+        mean = float(data.weight @ logs / data.mass)
         squares = float(data.weight @ (logs - mean) ** 2)
         explained = (np.bincount(codes, data.weight * (logs - mean))[weights > 0] ** 2 / weights[weights > 0]).sum()
-        within = max(squares - explained, 1e-4 * squares) / (data.n - groups)
-        between = (explained - (groups - 1) * within) / (data.n - weights @ weights / data.n)
-        return cls(served, smooth, mean, squares / data.n, within, max(between, 0.0))
+        within = max(squares - explained, 1e-4 * squares) / (data.mass - groups)
+        between = (explained - (groups - 1) * within) / (data.mass - weights @ weights / data.mass)
+        return cls(served, smooth, mean, squares / data.mass, within, max(between, 0.0))
 
     def offer(self, data: Observations) -> tuple[Curve, float]:
         """The curve for a group, and its score: the log-likelihood less the freedom used in moving it."""
         if not self.between:
             return self.served, self.smooth.log_likelihood(data)
-        trust = self.between / (self.between + self.within / data.n)
-        centre = self.mean + trust * (data.weight @ _log_totals(data, self.served) / data.n - self.mean)
+        trust = self.between / (self.between + self.within / data.mass)
+        centre = self.mean + trust * (data.weight @ _log_totals(data, self.served) / data.mass - self.mean)
         squeeze = min(np.sqrt((self.within + (1 - trust) * self.between) / self.variance), 1.0)
 
         def moved(curve: Curve) -> Curve:

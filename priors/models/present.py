@@ -95,4 +95,4 @@ def _table(part: GroupPrior, rows: Timeline) -> Lexis | None:
 def _recent_share(recency: Recency, rows: Timeline) -> float:
     """The mean weight of the rows, each at the middle of its life."""
     weights: Floats = np.nan_to_num(recency.weight(rows.started + rows.age / 2))
-    return float(weights @ rows.data.weight / rows.data.n)
+    return float(weights @ rows.data.weight / rows.data.mass)

@@ -58,18 +58,18 @@ def with_unseen(items: Items) -> Items:
     return replace(both, observations=completed, withdrawn=completed.censored, outcomes=outcomes)
 
 
-def truncated_variance(hazard: Floats, ended: Floats, at_risk: Floats) -> Floats:
-    """The variance of the cumulative hazard at each knot, where the rows at risk include stand-ins.
+def unseen_variance(hazard: Floats, ended: Floats, at_risk: Floats, usual: Floats) -> Floats:
+    """What stand-ins among the rows at risk add to the `usual` variance of the cumulative hazard at each knot.
 
-    It is Lynden-Bell's for log F, which runs from the longest total down, with the share beyond that as uncertain as
-    it is large. The real rows that could have ended by x, and did, number at risk * F / S.
+    The whole is Lynden-Bell's for log F, which runs from the longest total down, with the share beyond that as
+    uncertain as it is large. The real rows that could have ended by x, and did, number at risk * F / S.
     """
     last = int(np.flatnonzero(ended).max(initial=0)) + 1
     odds = np.expm1(np.minimum(hazard[: last + 1], 30))
     steps = ended[:last] / (at_risk[:last] * odds[:-1] + ended[:last] + _STRENGTH) ** 2
     beyond = int(np.flatnonzero(at_risk > 0).max(initial=0)) + 1
     of_log = np.append(np.cumsum(steps[::-1])[::-1], 0) + np.log(-np.expm1(-max(hazard[beyond], 1e-9))) ** 2
-    variance = np.maximum.accumulate(np.minimum(odds**2 * of_log, hazard[: last + 1] ** 2))
+    variance = np.maximum.accumulate(np.minimum(odds**2 * of_log, hazard[: last + 1] ** 2) - usual[: last + 1])
     return np.append(variance, np.full(len(hazard) - last - 1, variance[-1]))
 
 
@@ -148,7 +148,7 @@ def _conditional_fit(start: Fit, data: Observations, limits: Floats) -> tuple[fl
         likelihood += wide.weight @ np.log(survival(wide.lower, working) - survival(wide.upper, working) + 1e-300)
         likelihood -= data.weight @ np.log(survival(data.entry, working) - at_limit + 1e-300)
         # In a very young log the likelihood can rise without end as all totals move beyond it.
-        likelihood += np.log1p(-at_limit.min())
+        likelihood += np.log1p(-at_limit.min()) / 2
         return -float(likelihood) if np.isfinite(likelihood) else 1e300
 
     values = np.array(list(start.parameters.values()))
