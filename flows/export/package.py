@@ -31,7 +31,9 @@ def write_package(
     folder, files = Path(folder), {table: f"{table}.{file_format}" for table in TABLES}
     _refuse_to_overwrite(folder, [*files.values(), _DESCRIPTOR, _CREDITS])
     priors = [_flat(store.tables(ref)) for ref in _one_version_each(store, names)]
-    tables = {table: pa.concat_tables([prior[table] for prior in priors]) for table in TABLES}
+    tables = {
+        table: pa.concat_tables([prior[table] for prior in priors], promote_options="default") for table in TABLES
+    }
     heads = [to_rows(prior["prior"].slice(0, 1))[0] for prior in priors]
     folder.mkdir(parents=True, exist_ok=True)
     for table, rows in tables.items():

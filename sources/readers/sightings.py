@@ -10,7 +10,7 @@ from baserate.sources.readers.due import Hazard, expected_running
 from baserate.sources.readers.keys import repeats_in_a_file
 from baserate.sources.values.units import DAY
 
-_LEAST_TIMES = 20
+_LEAST_TIMES, _LEAST_ITEMS = 20, 30
 _RECENT_TIMES = 20_000
 _LONGEST_HOLIDAY = 14 * DAY
 _MANY_DUE = 6.0
@@ -55,7 +55,7 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
         due = hazard.due(after - start[is_open], until - start[is_open]).sum()
     else:
         due = expected_running(start, end, after)
-    was_busy = start.max() >= recent[max(place - 5, 0)]
+    was_busy = len(start) >= _LEAST_ITEMS and start.max() >= recent[max(place - 5, 0)]
     if due >= _MANY_DUE or until - after > max(span, 180 * DAY) or (was_busy and due >= 1):
         return Strays(float(after), bool(due >= _MANY_DUE))
     return None

@@ -49,10 +49,8 @@ def parse_table(documents: Sequence[Document], columns: Columns, notation: Notat
     """The items in some files, read as one table, or in batches where they are long Parquet files."""
     parts = [part for document in without_history(documents) for part in unpack(document)]
     if not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
-        return items_of_table(
-            with_history(read_table(parts, columns.needs(), notation, is_named_as_key), documents), columns
-        )
-    batches = partial(parquet_batches, parts, columns.needs() if columns.measured else (), notation)
+        return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
+    batches = partial(parquet_batches, parts, columns.needs() if columns.measured else (), notation, is_named_as_key)
     times = [Export(batch, columns, Ledger()).as_of for batch in batches()] if columns.start else []
     as_of = max(filter(None, times), default=None)
     reading = _Reading(columns, as_of)
