@@ -18,7 +18,7 @@ from baserate.store.parquet import from_sound_parquet, to_parquet
 # The leading zero tells an entry from a user's 20240131-failed.json.
 _ENTRY = re.compile(r"(0\d{7})-([a-z_]+)(?:-([0-9a-f]{12}))?\.json")
 _KINDS = ("published", "checked", "failed", "held", "rolled_back", "kept", "rebuilt", "pruned")
-_ARCHIVE = "baserate-archive.parquet"
+ARCHIVE = "baserate-archive.parquet"
 _ARCHIVE_SCHEMA = pa.schema({"number": pa.int64()} | {field.name: pa.string() for field in fields(Event)})
 RECENT_ENTRIES = 100
 """When there are twice as many files as this, the older half moves to the archive."""
@@ -83,7 +83,7 @@ class Log:
 
     def keys(self) -> list[str]:
         """The log's files, oldest first."""
-        return [f"{self._folder}/{_ARCHIVE}", *map(self.key, self._recent)]
+        return [f"{self._folder}/{ARCHIVE}", *map(self.key, self._recent)]
 
     def read(self, entry: Entry) -> Event:
         content = self._files.read(self.key(entry))
@@ -165,7 +165,7 @@ class Log:
         return False
 
     def _archive(self) -> "_Archive":
-        return _parsed_archive(self._files.read(f"{self._folder}/{_ARCHIVE}"))
+        return _parsed_archive(self._files.read(f"{self._folder}/{ARCHIVE}"))
 
     def _move_to_archive(self, entries: list[Entry], access: int) -> None:
         archive = self._archive()
@@ -174,7 +174,7 @@ class Log:
         last = archive.entries[-1].number if archive.entries else 0
         rows = [{"number": entry.number} | asdict(self.event(entry)) for entry in entries if entry.number > last]
         table = pa.concat_tables([archive.table, pa.Table.from_pylist(rows, _ARCHIVE_SCHEMA)])
-        self._files.write(f"{self._folder}/{_ARCHIVE}", to_parquet(table), access)
+        self._files.write(f"{self._folder}/{ARCHIVE}", to_parquet(table), access)
         # Release 0.1.0 reads no archive, and must not publish again what was rolled back.
         for entry in (entry for entry in entries if entry.kind != "rolled_back"):
             self._files.delete(self.key(entry))

@@ -17,6 +17,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
 from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.prior import Prior
+from baserate.store.atomic import PUBLIC
 from baserate.store.backtests import backtest_from_table
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
@@ -212,9 +213,9 @@ class Store:
         table = from_sound_parquet(self.files.read(f"{check_name(name)}/track_record.parquet"))
         return table if table is not None and WRITTEN_BY_STORE in (table.schema.metadata or {}) else None
 
-    def access(self, name: str) -> int:
-        """The most that a copy of this prior's data may allow: PUBLIC, GROUP or PRIVATE."""
-        return self.files.access(f"{check_name(name)}/LATEST")
+    def access(self, *names: str) -> int:
+        """The most that a copy of these priors' data may allow: PUBLIC, GROUP or PRIVATE."""
+        return min((self.files.access(f"{check_name(name)}/LATEST") for name in names), default=PUBLIC)
 
     def log(self, name: str) -> Log:
         return Log(self.files, check_name(name))

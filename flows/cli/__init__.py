@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from baserate.flows.cli.guard import guarded
 from baserate.flows.text import printable
 from baserate.priors.errors import BaserateError, InputError, unknown_name
 
@@ -43,7 +44,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in _MODULE_OF:
-            return getattr(import_module(f"{__name__}.{_MODULE_OF[cmd_name]}"), f"{cmd_name}_command")
+            return guarded(getattr(import_module(f"{__name__}.{_MODULE_OF[cmd_name]}"), f"{cmd_name}_command"))
         if ctx.resilient_parsing:
             return None
         raise click.UsageError(str(unknown_name("command", cmd_name, _MODULE_OF)), ctx)

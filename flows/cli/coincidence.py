@@ -12,7 +12,6 @@ from baserate.flows.cli.options import (
     Command,
     json_option,
     plot_option,
-    refuse_overwriting,
     seed_option,
     table_output_option,
     with_options,
@@ -57,8 +56,6 @@ def _judged(command: Command) -> Command:
         if prior_probability is None and settings:
             raise InputError("--cuts and --non-events act on a prior, so they need --prior-probability.")
         belief = None if prior_probability is None else Belief(prior_probability, **settings)
-        for address in (arguments["address"], arguments.get("base_rate"), *arguments.get("listed", ())[:1]):
-            refuse_overwriting(address, output)
         rows = with_verdicts(command(**arguments), belief)
         deliver(rows, as_json, output)
         if not (as_json or output):
@@ -220,11 +217,11 @@ def space_command(
     Example:
       baserate coincidence space deaths.csv --region 3,20,3,19 --plot deaths.png
     """
+    from baserate.flows.destinations import access_for_rows
     from baserate.flows.files import write_table
     from baserate.flows.papers.studies.coincidences import score_point_table
     from baserate.priors.coincidences.space import Region
 
-    refuse_overwriting(address, points_output)
     patterns = score_point_table(address, reading, x, y, Region.of(region), **settings)
     if plot:
         from baserate.flows.papers.figures.coincidence_figures import clusters
@@ -234,6 +231,6 @@ def space_command(
         save_figure(clusters(cases, Region.of(region), (x, y)), plot)
         note(f"Drew {plot}")
     if points_output:
-        write_table(patterns.with_membership(), points_output)
+        write_table(patterns.with_membership(), points_output, access_for_rows(points_output, address))
         note(f"Wrote {points_output}")
     return patterns.rows()

@@ -43,13 +43,17 @@ def deliver_forecasts(
     as_json: bool,
     *,
     overdue_first: bool,
+    access: int,
 ) -> None:
-    """Files and JSON keep the items' order. With `overdue_first`, a terminal gets as many rows as fit its screen."""
+    """Files and JSON keep the items' order. With `overdue_first`, a terminal gets as many rows as fit its screen.
+
+    `access` is the most that the file may allow.
+    """
     table, notes = forecast_items(question, items, group, by_time)
     for line in notes:
         note(line)
     if output:
-        write_table(table, output)
+        write_table(table, output, access)
         note(f"Wrote {len(table):,} rows to {output}.")
     if as_json:
         for piece in json_pieces(table):

@@ -8,7 +8,6 @@ import click
 from baserate.flows.cli.options import (
     json_option,
     plot_option,
-    refuse_overwriting,
     seed_option,
     store_option,
     table_output_option,
@@ -78,7 +77,6 @@ def infer_command(
         raise InputError("Give a file of guesses. Without one, only --typical works, with --unit, --save and --output.")
     if save and reading.by:
         raise InputError("--save stores one prior. Choose the case with --where in place of --by.")
-    refuse_overwriting(address, output, medians_output)
     others = guesses.load_others(compare, location)
     unit = guesses.common_unit(unit, others)
     if typical is not None:

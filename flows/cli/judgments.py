@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baserate.flows.cli.options import json_option, refuse_overwriting, table_output_option, with_options
+from baserate.flows.cli.options import json_option, table_output_option, with_options
 from baserate.flows.cli.output import deliver
 from baserate.flows.cli.study_options import Numbers, reading_options
 from baserate.flows.text import note, readable
@@ -59,7 +59,6 @@ def judgments_command(
     """
     from baserate.flows.papers.studies.coincidences import Stimuli, fit_judgments
 
-    refuse_overwriting(address, output)
     if answer and not rating:
         rows = fit_judgments(address, reading, Stimuli(**stimuli), answer, "answers")
     elif rating and not answer:
@@ -89,5 +88,4 @@ def ratings_command(
     """
     from baserate.flows.papers.studies.coincidences import Stimuli, fit_judgments
 
-    refuse_overwriting(address, output)
     deliver(fit_judgments(address, reading, Stimuli(**stimuli), rating, "power"), as_json, output)

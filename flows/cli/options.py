@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 import click
 
-from baserate.priors.errors import BaserateError, InputError
+from baserate.priors.errors import BaserateError
 
 Command = Callable[..., Any]
 
@@ -48,12 +47,6 @@ def complete_name(ctx: click.Context, parameter: click.Parameter, start: str) ->
     with suppress(BaserateError, OSError):
         return [name for name in Store(ctx.params.get("location")).names() if name.startswith(start)]
     return []
-
-
-def refuse_overwriting(address: str | None, *outputs: Path | None) -> None:
-    for output in outputs:
-        if address and output and os.path.realpath(address) == os.path.realpath(output):
-            raise InputError(f"{output} is the input, which would be lost. Write to another file.")
 
 
 def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:

@@ -14,7 +14,6 @@ from baserate.flows.cli.options import (
     group_option,
     json_option,
     model_option,
-    refuse_overwriting,
     sampling_option,
     store_option,
     table_output_option,
@@ -93,16 +92,16 @@ def predict_command(
     usual = [0.1, 0.5, 0.9] if amounts else [0.5]
     question = Question.of(subject, location, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
-    for source in [address, *question.addresses] if output else ():
-        refuse_overwriting(source, output)
     for line in cautions(question.store, subject) if question.store and "@" not in subject else ():
         note(line)
     if amounts:
         _print_typed(question, amounts, group, by_time, output, as_json)
         return
     from baserate.flows.cli.forecast_table import deliver_forecasts
+    from baserate.flows.destinations import access_for_rows
     from baserate.flows.forecasts.subjects import open_items, table_items
     from baserate.sources.formats.opening import open_table
+    from baserate.store.atomic import PUBLIC
 
     if address:
         if not (column := column or question.settings.get("start")):
@@ -111,7 +110,9 @@ def predict_command(
         items = table_items(question, open_table(address, [column, *grouped], notation), column, grouped, group, as_of)
     else:
         items = open_items(question, group, as_of)
-    deliver_forecasts(question, items, group, by_time, output, as_json, overdue_first=own_rows)
+    access = question.store.access(question.name) if question.store and own_rows else PUBLIC
+    access &= access_for_rows(output, address) if output and address else PUBLIC
+    deliver_forecasts(question, items, group, by_time, output, as_json, overdue_first=own_rows, access=access)
 
 
 def _check_usage(

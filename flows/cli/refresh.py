@@ -31,6 +31,15 @@ _shared_options = with_options(
     click.option("--mirror", metavar="DIR|URL", help="Read https://host/path from MIRROR/host/path."),
     click.option("--dask", metavar="ADDRESS", help="Parse and fit on the Dask cluster with this scheduler."),
     click.option(
+        "--export", metavar="DIR|DATABASE_URL", help="Keep flat tables of all priors and forecasts current there."
+    ),
+    click.option(
+        "--keep",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Prune to N versions after each run. Default: delete nothing.",
+    ),
+    click.option(
         "--report",
         type=click.Path(dir_okay=False, path_type=Path),
         callback=_in_a_folder,
@@ -112,7 +121,12 @@ def serve_command(
 
 
 def _parameters(
-    names: tuple[str, ...], location: str | None, catalog: Path | None, mirror: str | None, **flags: bool
+    names: tuple[str, ...],
+    location: str | None,
+    catalog: Path | None,
+    mirror: str | None,
+    export: str | None,
+    **flags: Any,
 ) -> dict[str, Any]:
     """The flow's parameters, which mean the same from any working folder."""
     from baserate.sources.fetching.addresses import is_local, local_path
@@ -122,7 +136,10 @@ def _parameters(
         "names": list(names),
         "store": Store(location).location,
         "catalog": catalog and str(catalog.absolute()),
-        "mirror": str(local_path(mirror).absolute()) if mirror and is_local(mirror) else mirror,
+        **{
+            option: str(local_path(place).absolute()) if place and is_local(place) else place
+            for option, place in (("mirror", mirror), ("export", export))
+        },
         **flags,
     }
 

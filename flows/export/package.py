@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from baserate.flows.destinations import check_outputs
 from baserate.flows.export.columns import COLUMNS, TABLES
+from baserate.flows.export.flat import flat_tables
 from baserate.flows.files import replacing, write_table
 from baserate.priors.errors import InputError, unknown_name
 from baserate.store import Store
@@ -29,71 +30,52 @@ def write_package(
     if file_format not in _MEDIA_TYPES:
         raise unknown_name("table format", file_format, _MEDIA_TYPES)
     folder, files = Path(folder), {table: f"{table}.{file_format}" for table in TABLES}
-    _refuse_to_overwrite(folder, [*files.values(), _DESCRIPTOR, _CREDITS])
-    priors = [_flat(store.tables(ref)) for ref in _one_version_each(store, names)]
-    tables = {
-        table: pa.concat_tables([prior[table] for prior in priors], promote_options="default") for table in TABLES
-    }
-    heads = [to_rows(prior["prior"].slice(0, 1))[0] for prior in priors]
+    written = [*files.values(), _DESCRIPTOR, _CREDITS]
+    check_outputs([folder / file for file in written], store)
+    earlier = _earlier_files(folder)
+    if taken := [file for file in written if file not in earlier and (folder / file).exists()]:
+        raise InputError(f"{folder / taken[0]} is not from an earlier export, and would be lost. Name another folder.")
+    versions = _one_version_each(store, names)
+    tables, access = flat_tables(store, versions), store.access(*versions)
+    heads = list({row["name"]: row for row in to_rows(tables["prior"])}.values())
     folder.mkdir(parents=True, exist_ok=True)
-    for table, rows in tables.items():
-        write_table(rows, folder / files[table])
+    for table, file in files.items():
+        write_table(tables[table], folder / file, access)
     descriptor = {
         "name": _PACKAGE_NAME,
         "title": "Empirical priors and their prediction functions",
         "description": f"Exported by baserate. Each prior keeps its source's licence: see {_CREDITS}.",
         "sources": [_source(head) for head in heads],
-        "resources": [_resource(folder / files[table], rows.schema) for table, rows in tables.items()],
+        "resources": [_resource(folder / file, tables[table].schema) for table, file in files.items()],
+        "files": sorted({*earlier, *written}),
     }
     texts = {_CREDITS: "\n".join(map(_credit, heads)), _DESCRIPTOR: json.dumps(descriptor, indent=2) + "\n"}
     for name, text in texts.items():
-        with replacing(folder / name) as draft:
+        with replacing(folder / name, access) as draft:
             draft.write_text(text, encoding="utf-8")
-    return {table: len(rows) for table, rows in tables.items()}
+    return {table: len(tables[table]) for table in files}
 
 
-def _one_version_each(store: Store, names: Sequence[str]) -> list[str]:
+def _one_version_each(store: Store, names: Sequence[str]) -> dict[str, str]:
     versions: dict[str, str] = {}
     for name, version in map(store.resolve, names or store.names()):
         if versions.setdefault(name, version) != version:
             raise InputError(f"The rows of two versions of {name} could not be told apart. Export one at a time.")
     if not versions:
         raise InputError(f"The store {store.location} is empty. Fill it with `baserate refresh` or `baserate add`.")
-    return [f"{name}@{version}" for name, version in versions.items()]
+    return versions
 
 
-def _refuse_to_overwrite(folder: Path, names: Sequence[str]) -> None:
-    """Only an earlier export may be replaced."""
+def _earlier_files(folder: Path) -> set[str]:
+    """What exports have written to the folder, which is all that may be replaced."""
     if folder.is_file():
         raise InputError(f"{folder} is a file, and an export is a folder of several tables. Name a folder.")
     with suppress(OSError, ValueError, KeyError, TypeError):
-        if json.loads((folder / _DESCRIPTOR).read_bytes())["name"] == _PACKAGE_NAME:
-            return
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise InputError(f"{folder / taken[0]} is not from an earlier export, and would be lost. Name another folder.")
-
-
-def _flat(stored: Mapping[str, pa.Table]) -> dict[str, pa.Table]:
-    """Spreadsheets and BI tools read no maps or lists, so a map becomes a table of its own."""
-    prior, fits = stored["prior"], stored["fits"]
-    notes = pc.binary_join(prior["notes"], " ").cast(pa.string())
-    errors = _entries(fits, [], "standard_errors", "parameter", "standard_error")["standard_error"]
-    parameters = _entries(fits, ["name", "group", "family"], "parameters", "parameter", "value")
-    return dict(stored) | {
-        "prior": prior.drop_columns(["dropped", "notes"]).append_column("notes", notes),
-        "dropped": _entries(prior.slice(0, 1), ["name"], "dropped", "reason", "rows"),
-        "fits": fits.drop_columns(["parameters", "standard_errors"]),
-        "parameters": parameters.append_column("standard_error", errors),
-    }
-
-
-def _entries(table: pa.Table, kept: Sequence[str], column: str, key: str, value: str) -> pa.Table:
-    """A row for each entry of a column of maps."""
-    maps = table[column].combine_chunks()
-    lists = maps.cast(pa.list_(maps.type.field(0)))
-    owners = table.take(pc.list_parent_indices(lists))
-    keys, values = lists.flatten().flatten()
-    return pa.table({name: owners[name] for name in kept} | {key: keys, value: values})
+        descriptor = json.loads((folder / _DESCRIPTOR).read_bytes())
+        if descriptor["name"] == _PACKAGE_NAME:
+            tables = (resource["path"] for resource in descriptor["resources"])
+            return {_DESCRIPTOR, _CREDITS, *tables, *descriptor.get("files", ())}
+    return set()
 
 
 def _resource(path: Path, schema: pa.Schema) -> dict[str, Any]:

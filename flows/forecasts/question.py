@@ -73,11 +73,6 @@ class Question:
         return self.prior.settings if self.prior else {}
 
     @property
-    def addresses(self) -> list[str]:
-        """Of the documents that the prior was built from."""
-        return [document["address"] for document in self.store.manifest(self.ref).documents] if self.store else []
-
-    @property
     def unit(self) -> str:
         return self.prior.unit if self.prior else ""
 

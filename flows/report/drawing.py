@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from baserate.flows.files import replacing
 from baserate.priors.errors import InputError
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -51,4 +52,5 @@ def save_figure(figure: Figure, path: Path | str) -> None:
         raise InputError(f"Cannot draw to {path}: end the name with .png, .svg or .pdf.")
     content = render(figure, file_format)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+    with replacing(path) as draft:
+        draft.write_bytes(content)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from baserate.flows.destinations import check_outputs
 from baserate.flows.export.pieces import levels_of, total_at_zero
 from baserate.flows.files import replacing
 from baserate.flows.inspection.summaries import mean_scores
@@ -45,7 +46,10 @@ def write_report(store: Store, path: str | os.PathLike[str], names: Sequence[str
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so it cannot be written to {path}. End the name with .html.")
-    with replacing(path) as draft:
+    check_outputs([path], store)
+    # The page holds no rows, so one that its owner has opened to others stays open.
+    shown = [] if path.exists() else [ref.partition("@")[0] for ref in names] or store.names()
+    with replacing(path, store.access(*shown)) as draft:
         sections, problems = [], {}
         for ref in dict.fromkeys(names or store.names(unpublished=True)):
             try:

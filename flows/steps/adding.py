@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from baserate.flows.destinations import check_store_is_apart, known_sources
 from baserate.flows.steps import RefreshResult, refresh_source
 from baserate.flows.steps.catalog_edits import remove_entry, write_entry
 from baserate.flows.steps.runner import Runner
@@ -49,6 +50,8 @@ def add_source(
     public = [_with_variables(anchored(address, Path.cwd()), name, secrets) for address in addresses]
     settings = {"address": public[0] if len(public) == 1 else public, **settings_of(options)}
     settings |= {key: earlier[key] for key in DESCRIPTIONS if key in earlier and key not in settings}
+    others = [address for other, address in known_sources(store, catalog) if other != name]
+    check_store_is_apart(store, name, [*public, *others])
     was_stored = is_stored(store, name)
     with _environment(secrets):
         source, documents, items = discover(name, settings, mirror)

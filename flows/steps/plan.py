@@ -2,13 +2,15 @@
 
 import contextvars
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
+from baserate.flows.destinations import check_store_is_apart
+from baserate.flows.steps.keeping import keep_only
 from baserate.flows.steps.refreshing import rebuild_version, refresh_source
-from baserate.flows.steps.result import RefreshResult
+from baserate.flows.steps.result import RefreshResult, explained
 from baserate.flows.steps.runner import Runner
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.catalog import load_sources
@@ -25,8 +27,24 @@ class RefreshPlan:
     jobs: dict[str, Callable[..., RefreshResult]]
     """By NAME or NAME@VERSION. Each takes a `runner`."""
     uses_network: bool
+    export: str = field(default="", repr=False)
+    """A folder or a database's URL, which may hold a password."""
+    keep: int | None = None
 
     def run(self, runner_for: Callable[[str], Runner], *, remote: bool = False) -> list[RefreshResult]:
+        """A result for each source. If exporting or pruning fails, there is one more, named `--export` or `--keep`."""
+        results = self._refresh(runner_for, remote)
+        if self.export:
+            from baserate.flows.steps.exporting import export
+
+            results += _failure_of(runner_for("--export"), "export", export, self.store, self.export)
+        if self.keep is not None:
+            # A version that was just rebuilt is wanted, however old it is.
+            for name in sorted(self.jobs.keys() & set(self.store.names())):
+                results += _failure_of(runner_for("--keep"), f"prune {name}", keep_only, self.store, name, self.keep)
+        return results
+
+    def _refresh(self, runner_for: Callable[[str], Runner], remote: bool) -> list[RefreshResult]:
         def work(ref: str, context: contextvars.Context) -> RefreshResult:
             return context.run(self.jobs[ref], runner=runner_for(ref))
 
@@ -38,6 +56,16 @@ class RefreshPlan:
             return pool.starmap(work, calls, chunksize=1)
 
 
+def _failure_of(runner: Runner, label: str, step: Callable[..., None], *arguments: object) -> list[RefreshResult]:
+    try:
+        runner.run(label, step, *arguments)
+    except Exception as error:
+        return [RefreshResult(runner.name, "failed", detail=str(explained(error)), error=explained(error))]
+    finally:
+        runner.tell("")
+    return []
+
+
 def plan_refresh(
     names: list[str] | None = None,
     store: str | None = None,
@@ -45,6 +73,8 @@ def plan_refresh(
     mirror: str | None = None,
     offline: bool = False,
     accept: bool = False,
+    export: str | None = None,
+    keep: int | None = None,
 ) -> RefreshPlan:
     """Reads the catalogue as it is now, and refuses what cannot work before anything is started."""
     if offline and mirror:
@@ -53,7 +83,13 @@ def plan_refresh(
         raise InputError(f"The mirror {mirror} is not a folder. Give a folder or a URL that holds host/path.")
     if catalog and not Path(catalog).exists():
         raise InputError(f"The catalogue {catalog} does not exist. Check --catalog and BASERATE_CATALOG.")
+    if keep is not None and keep < 1:
+        raise InputError(f"--keep cannot be {keep}: the current version always stays. Give 1 or more.")
     opened = Store(store)
+    if export:
+        from baserate.flows.steps.exporting import check_export
+
+        check_export(opened, Path(catalog) if catalog else None, export)
     sources = load_sources(Path(catalog) if catalog else opened.catalog_path, needed=names or ())
     refresh = partial(refresh_source, offline=offline, mirror=mirror or "", accept=accept, named=bool(names))
     jobs: dict[str, Callable[..., RefreshResult]] = {}
@@ -61,7 +97,9 @@ def plan_refresh(
         if "@" in ref:
             jobs[ref] = partial(rebuild_version, opened, "@".join(opened.resolve(ref)))
         elif ref in sources:
-            jobs[ref] = partial(refresh, opened, sources[check_name(ref)])
+            check_store_is_apart(opened, check_name(ref), sources[ref].addresses)
+            jobs[ref] = partial(refresh, opened, sources[ref])
         else:
             raise unknown_name("source", ref, sources)
-    return RefreshPlan(opened, jobs, uses_network=not offline and not (mirror and is_local(mirror)))
+    uses_network = not offline and not (mirror and is_local(mirror))
+    return RefreshPlan(opened, jobs, uses_network, export or "", keep)

@@ -63,6 +63,11 @@ def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
         engine.dispose()
 
 
+def file_of(address: str) -> Path | None:
+    """The file of a SQLite database; None for any other."""
+    return _sqlite_file(_url_of(address))
+
+
 def _url_of(address: str) -> URL:
     from sqlalchemy import make_url
     from sqlalchemy.exc import ArgumentError
