@@ -31,6 +31,7 @@ def items_table(name: str, items: Items) -> pa.Table:
         **{column: np.ascontiguousarray(getattr(data, column)) for column in ROW_COLUMNS},
         "withdrawn": items.withdrawn,
         "seen_if_within": items.limits,
+        "age": items.ages,
         "outcome": items.outcomes and _text(items.outcomes),
         **{_FEATURE + feature: _feature_column(values) for feature, values in items.features.items()},
     }
@@ -66,6 +67,7 @@ def items_from_table(table: pa.Table, population: bool = False) -> Items:
         },
         withdrawn=columns["withdrawn"].to_numpy(zero_copy_only=False) if "withdrawn" in columns else None,
         limits=_numbers(columns["seen_if_within"]) if "seen_if_within" in columns else None,
+        ages=_numbers(columns["age"]) if "age" in columns else None,
         open_columns=pa.table(own) if own else None,
         **plain,
     )

@@ -40,7 +40,9 @@ def items_digest(items: Items) -> str:
     """Of all that a prior is built from, whatever the order of the rows."""
     data = items.observations
     columns = {name: getattr(data, name) for name in ("lower", "upper", "weight", "entry")}
-    columns |= {name: getattr(items, name) for name in ("groups", "started", "keys", "outcomes", "withdrawn", "limits")}
+    columns |= {
+        name: getattr(items, name) for name in ("groups", "started", "keys", "outcomes", "withdrawn", "ages", "limits")
+    }
     columns |= {f"feature {name}": feature for name, feature in items.features.items()}
     present = {name: _as_numbers(column) for name, column in columns.items() if column is not None}
     return digest(list(present), _rows_digest(list(present.values())), items.as_of, items.calendar, data.population)

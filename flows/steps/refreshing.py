@@ -6,6 +6,7 @@ from dataclasses import replace
 from baserate.flows.steps import gate
 from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
 from baserate.flows.steps.candidate import build_tables, describe
+from baserate.flows.steps.forecasting import deliver_forecasts
 from baserate.flows.steps.privacy import access_for
 from baserate.flows.steps.publishing import has_own_data, publish, result_of
 from baserate.flows.steps.result import RefreshResult, explained
@@ -30,7 +31,7 @@ def refresh_source(
     named: bool = True,
     runner: Runner | None = None,
 ) -> RefreshResult:
-    """Fetch, parse, fit, check, publish. A failure is not raised: it is logged, and is the result's `error`."""
+    """Fetch, parse, fit, check, publish, forecast. A failure is logged, and is the result's `error`."""
     steps = runner or Runner(source.name)
     check_name(source.name)
     before = ""
@@ -44,7 +45,9 @@ def refresh_source(
             fetched = Fetched(public_addresses(source))
         else:
             raise no_snapshot(source)
-        return _from_documents(store, source, fetched, accept, steps)
+        result = _from_documents(store, source, fetched, accept, steps)
+        deliver_forecasts(store, source.name, steps)
+        return result
     except Exception as error:
         excused = isinstance(error, BlockedError) and source.often_blocked and not named
         return _after_failure(store, source, explained(error), "blocked" if excused else "failed", before, steps)
@@ -113,6 +116,8 @@ def _after_failure(
             builtin = BUILTINS[name]
             _from_documents(store, builtin, Fetched(public_addresses(builtin)), False, steps)
             kept = " The packaged baseline stands in."
+    with suppress(Exception):
+        deliver_forecasts(store, name, steps)
     with suppress(BaserateError, OSError), writing(store, name, access_for(store, source, source.addresses)) as writer:
         writer.record("failed", detail=str(error))
     return replace(result_of(store, name, status, f"{error}{kept}"), error=error)

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+from baserate.flows.steps.forecasting import deliver_forecasts
 from baserate.flows.steps.identity import digest, items_digest, version_id
 from baserate.flows.steps.privacy import access_for_saved
 from baserate.flows.steps.publishing import result_of
@@ -37,7 +38,7 @@ def publish_prior(store: Store, name: str, prior: Prior) -> RefreshResult:
         writer.add(manifest, tables, {})
         if prior.open_items is not None:
             writer.keep_open(manifest.version, prior.open_items)
-        if writer.current == manifest.version:
-            return result_of(store, name, "unchanged")
-        writer.publish(manifest.version)
-        return result_of(store, name, "published")
+        if is_new := writer.current != manifest.version:
+            writer.publish(manifest.version)
+    deliver_forecasts(store, name, Runner(name))
+    return result_of(store, name, "published" if is_new else "unchanged")

@@ -49,6 +49,8 @@ class Items:
     """Rows that are censored but not open: they ended in another way, or left the export."""
     limits: Floats | None = None
     """Where only finished items were exported: the greatest total with which each would have been among them."""
+    ages: Floats | None = None
+    """The open rows' amounts so far, where `observations` holds less of some: see `priors.models.competing`."""
     history: bytes | None = None
     """The rows to be read with the next export, where a source keeps its history."""
     open_columns: Any = None
@@ -81,11 +83,14 @@ class Items:
 
     def open(self) -> Items:
         """The items that are still running."""
-        return self.take(np.flatnonzero(self.is_open))
+        running = self.take(np.flatnonzero(self.is_open))
+        if running.ages is None:
+            return running
+        return replace(running, observations=replace(running.observations, lower=running.ages), ages=None)
 
     def take(self, rows: Ints) -> Items:
         """The rows with these numbers."""
-        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn", "limits")
+        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn", "limits", "ages")
         taken = {name: column.take(rows) for name in names if (column := getattr(self, name)) is not None}
         if self.open_columns is not None:
             taken["open_columns"] = self.open_columns.take((np.cumsum(self.is_open) - 1)[rows[self.is_open[rows]]])

@@ -95,7 +95,7 @@ def test_a_refresh_records_its_tasks_and_summary_and_leaves_nothing_behind(machi
     assert "| INFO" not in output
     assert machine.query("SELECT state_type FROM flow_run") == [("FAILED",)]
     assert dict(machine.query("SELECT name, state_type FROM task_run")) == {"bad: fetch": "FAILED"} | {
-        f"good: {step}": "COMPLETED" for step in ("fetch", "parse", "fit", "predict", "check", "publish")
+        f"good: {step}": "COMPLETED" for step in ("fetch", "parse", "fit", "predict", "check", "publish", "forecast")
     }
     ((summary,),) = machine.query("SELECT data FROM artifact")
     assert "| `good` | published |" in summary

@@ -1,0 +1,109 @@
+"""How often past 80% ranges held, allowing for the items that are still running.
+
+Each item's own quantiles turn its total into a level, on which every right forecast has the same distribution. A life
+table over those levels then counts an unfinished item as far as it has got, and assumes nothing of the rest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from math import nan
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.observations import Observations
+from baserate.priors.models.curve import cumulative, interpolate
+from baserate.priors.models.risk import RiskTable
+
+_LEVELS = -np.log1p(-np.array([0.1, 0.5, 0.9]))
+_KNOTS = np.concatenate(
+    [np.linspace(0, _LEVELS[0], 3), np.linspace(*_LEVELS[:2], 5)[1:], np.linspace(*_LEVELS[1:], 7)[1:]]
+)
+_PLACES = np.searchsorted(_KNOTS, _LEVELS)
+_TIE = 1e-9
+_LEAST_AT_RISK = 3.0
+_NEGLIGIBLE = 0.1
+_RECENT_ENDINGS = (50, 100, 200, 400)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Shares of the items. Each is NaN until enough items have been watched that far."""
+
+    n: int
+    n_ended: int
+    coverage_80: float
+    """Between the 10% and the 90% totals."""
+    standard_error: float
+    """Of the coverage."""
+    early: float
+    """Below the 10% total."""
+    late: float
+    """Above the 90% total."""
+    above_median: float
+
+
+@dataclass(frozen=True, eq=False)
+class PastForecasts:
+    """One forecast of each item, and what became of it. Times and amounts are in one unit."""
+
+    made_at: Floats
+    quantiles: Floats
+    """[item, 3]: the 10%, 50% and 90% quantiles of what remained, all finite."""
+    lasted: Floats
+    """How much longer the item was seen to last."""
+    ended: Bools
+
+    def take(self, rows: Ints) -> PastForecasts:
+        return PastForecasts(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def calibration(self, since: float = -np.inf, until: float = np.inf) -> Calibration:
+        """From what happened between two times, to whichever items were running then."""
+        last_seen = self.made_at + self.lasted
+        seen = self.take(np.flatnonzero((self.made_at < until) & (last_seen >= since)))
+        entry = seen._level(np.maximum(since - seen.made_at, 0))
+        reached = seen._level(np.minimum(seen.lasted, until - seen.made_at))
+        ended = seen.ended & (seen.made_at + seen.lasted < until)
+        upper = np.where(ended & (reached < _LEVELS[2]), reached, np.inf)
+        rows = Observations(reached, upper, np.ones(len(reached)), np.minimum(entry, reached))
+        endings, at_risk = RiskTable(rows, _KNOTS).counts(np.diff(_KNOTS))
+        return Calibration(len(reached), int(ended.sum()), *_shares(endings, at_risk))
+
+    def lately(self) -> list[Calibration]:
+        """For the stretches that hold the last 50 to 400 endings.
+
+        None is shorter than a usual range, or half the record, since a weekend or a holiday is no change of pace.
+        """
+        last_seen = self.made_at + self.lasted
+        if not len(endings := np.sort(last_seen[self.ended])):
+            return []
+        now = last_seen.max()
+        latest = now - min(float(np.median(self.quantiles[:, 2])), (now - self.made_at.min()) / 2)
+        starts = {min(latest, endings[-count]) if count < len(endings) else -np.inf for count in _RECENT_ENDINGS}
+        return [self.calibration(since) for since in sorted(starts)]
+
+    def _level(self, lasted: Floats) -> Floats:
+        """Between the quantiles as for a Weibull distribution. A total on the edge of its range is inside it."""
+        if not len(lasted):
+            return lasted
+        low, middle, high = np.maximum(self.quantiles, 1e-200).T
+        logs = np.log(np.column_stack([low * (1 - _TIE), middle, high * (1 + _TIE)]))
+        inside = np.exp(interpolate(np.log(np.maximum(lasted, 1e-200)), logs, np.log(_LEVELS)))
+        inside = np.clip(inside, _LEVELS[0] * (1 + _TIE), _LEVELS[2] * (1 - _TIE))
+        return np.select(
+            [lasted < low * (1 - _TIE), lasted > high * (1 + _TIE)], [_LEVELS[0] * lasted / low, _LEVELS[2]], inside
+        )
+
+
+def _shares(endings: Floats, at_risk: Floats) -> tuple[float, float, float, float, float]:
+    """The coverage, its standard error, and the shares that were early, late and above the median."""
+    chance = np.divide(endings, at_risk, out=np.zeros(len(endings)), where=at_risk > 0)
+    surviving = np.append(1, np.cumprod(1 - chance))
+    is_unknown = cumulative((at_risk < _LEAST_AT_RISK) & (surviving[:-1] > _NEGLIGIBLE)) > 0
+    # Greenwood's variance, at no less than a right forecast would give: a few lucky items must not look certain.
+    variance = cumulative(np.maximum(chance, np.diff(_KNOTS)) / np.maximum(at_risk, 1))[_PLACES]
+    past_low, past_median, past_high = np.where(is_unknown, nan, surviving)[_PLACES].tolist()
+    coverage = past_low - past_high
+    error = np.sqrt(max(coverage, 0.8) ** 2 * variance[0] + max(past_high, 0.1) ** 2 * (variance[2] - variance[0]))
+    return coverage, float(error), 1 - past_low, past_high, past_median
