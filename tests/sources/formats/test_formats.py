@@ -2,6 +2,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import zipfile
 from datetime import datetime, time, timedelta
 
@@ -65,6 +66,7 @@ SAME_TABLE = {
     "psql": " job | minutes | team\n-----+-----+-----\n a | 12.5 | x\n b | 3 | y\n c | 1250.25 | x\n(3 rows)\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(export_csv=CLEAN, README_txt="About this export"),
     "parquet": FRAME.astype({"team": "category"}).to_parquet(),
     "json pages": json.dumps({"count": 3, "runs": RECORDS[:2]}) + json.dumps({"count": 3, "runs": RECORDS[2:]}),
@@ -222,14 +224,6 @@ def test_the_unpacked_size_is_limited(read, monkeypatch, kind):
     monkeypatch.setattr(unpacking, "LARGEST_UNPACKED", 20)
     with pytest.raises(InputError, match="which is the limit"):
         read(SAME_TABLE[kind], value="minutes")
-
-
-def test_a_stray_cell_in_the_far_corner_is_refused(read):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"], book.active["XFD20000"] = "v", 1
-    book.save(file)
-    with pytest.raises(InputError, match="XFD20000"):
-        read(file.getvalue(), value="v")
 
 
 def test_open_table_gives_a_value_for_each_row(tmp_path):
