@@ -43,16 +43,18 @@ def rows_by_separator(content: bytes) -> Iterator[list[list[str]]]:
 def _split_body(address: str, content: bytes, layout: Layout) -> SplitText:
     """Quotes inside a cell are doubled, unless the text only makes sense with backslashes before them."""
     body, width = content[layout.body_start :], len(layout.header.names)
-    has_escapes = b"\\" in body and re.search(rb'\\(["\n]|%b)' % re.escape(layout.separator.encode()), body)
-    readings = []
-    for escapes in (False, True) if has_escapes else (False,):
-        rows = split(body, layout.separator, width, escapes)
-        has_breaks = rows.lines > len(rows.widths) or body.count(b'"', body.rfind(b"\n", 0, -1) + 1) % 2
-        open_quote = lines_above_open_quote(body, layout.separator, escapes) if has_breaks else None
-        readings.append(((open_quote is not None, int((rows.widths != width).sum())), rows, open_quote))
-    _, rows, open_quote = min(readings, key=lambda reading: reading[0])
-    if open_quote is not None:
-        line = layout.lines_above + open_quote + 1
+    separator, escapes = layout.separator, False
+
+    def faults(escapes: bool) -> tuple[bool, int]:
+        is_misquoted = lines_above_open_quote(body, separator, escapes, strict=True) is not None
+        return is_misquoted, int((split(body, separator, width, escapes).widths != width).sum())
+
+    if b"\\" in body and re.search(rb'\\(["\n]|%b)' % re.escape(separator.encode()), body):
+        escapes = min(False, True, key=faults)
+    rows = split(body, separator, width, escapes)
+    may_be_open = rows.lines > len(rows.widths) or body.count(b'"', body.rfind(b"\n", 0, -1) + 1) % 2
+    if may_be_open and (above := lines_above_open_quote(body, separator, escapes)) is not None:
+        line = layout.lines_above + above + 1
         raise InputError(f"{address}, line {line}: a quote is opened and not closed. Close it, or remove it.")
     return rows
 

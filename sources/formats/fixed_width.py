@@ -13,6 +13,7 @@ from baserate.sources.values.cells import matches
 from baserate.sources.values.table import name_key
 
 _RULER = re.compile(r" *[-=]+(?: +[-=]+)+ *")
+_DATE = re.compile(r"\d+[-/.]\w+[-/.]\d+")
 _LONGEST_LINE = 5_000
 _LINES_AT_ONCE = 2_000
 
@@ -26,7 +27,7 @@ def aligned_as_csv(content: bytes, needs: Sequence[str]) -> bytes | None:
         return None
     header, ruler = head[top], next(filter(_RULER.fullmatch, head[top + 1 : top + 2]), "")
     lines = pc.if_else(matches(lines[top:], DECORATION), "", lines[top:])
-    starts = _column_starts(header, _filled_places(lines[1:], len(header)), ruler)
+    starts = _column_starts(header, ruler, lines[1:])
     if len(starts) < 2 or (ruler and len(starts) != len(ruler.split())):
         return None
     cells = [pc.utf8_slice_codeunits(lines, *span) for span in zip(starts, [*starts[1:], _LONGEST_LINE], strict=True)]
@@ -52,20 +53,20 @@ def _filled_places(lines: pa.Array, least: int) -> np.ndarray:
     return filled
 
 
-def _column_starts(header: str, filled: np.ndarray, ruler: str) -> list[int]:
+def _column_starts(header: str, ruler: str, lines: pa.Array) -> list[int]:
     """Columns are parted where every line has a space, unless that space is inside a name or inside the cells."""
-    above = zip(filled, header.ljust(len(filled)), ruler.ljust(len(filled)), strict=False)
+    filled, sample = _filled_places(lines, max(len(header), len(ruler))), lines[:HEADER_WITHIN].to_pylist()
+    above = zip(filled, header.ljust(len(filled)), ruler.ljust(len(filled)), strict=True)
     outline = "".join("x" if is_filled or (name + rule).strip() else " " for is_filled, name, rule in above)
-    runs = [found.span() for found in re.finditer("x+", outline)]
-    starts, has_name = [0], bool(header[: runs[0][1]].strip())
-    for (_, before), (start, end), (after, _) in zip(runs, runs[1:], [*runs[2:], (np.inf, 0)], strict=False):
+    starts, before, awaits_name = [], -2, False
+    for start, end in (found.span() for found in re.finditer("x+", outline)):
         is_named, is_near = bool(header[start:end].strip()), start - before == 1
-        if is_named:
-            is_new = (has_name or not is_near) and bool(ruler or not is_near or filled[start:end].any())
-        else:  # The date of a date and time that is set to the right, or else the tail of the cell before.
-            is_new = not is_near and after - end == 1 and has_name
-        starts += [start] * is_new
-        has_name = is_named or (has_name and not is_new)
+        # Under a name that is set to the right, a date and time begins with a date that has no name above it.
+        is_date = not is_named and any(_DATE.fullmatch(line[start:end]) for line in sample)
+        is_more_of_name = is_near and not ruler and not filled[start:end].any()
+        if not starts or is_date or (is_named and not is_more_of_name and not (awaits_name and is_near)):
+            starts.append(start if starts else 0)
+        before, awaits_name = end, is_date
     return starts
 
 

@@ -42,7 +42,10 @@ def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
     top = _first_full_row(candidates)
     positions = [str(number) for number in range(1, len(top.names) + 1)]
     if set(needs) <= set(positions) and _is_data(top, needs):
-        return Header(positions, top.first_row - 1)
+        # The first rows may have gaps, and so look like titles.
+        like_top = (row for row in candidates if len(row.names) == len(top.names) and row.names[0][:1] != "#")
+        first = next((row for row in like_top if row.named > 1 and _is_data(row, needs)), top)
+        return Header(positions, min(first.first_row, top.first_row) - 1)
     if not needs:
         return top if top.width > 1 else _last_above_numbers(candidates)
     # A row of data may well hold a small number, so only the top row can have such a name.
@@ -53,12 +56,8 @@ def find_header(rows: Sequence[Row], needs: Sequence[str]) -> Header | None:
 def _first_full_row(rows: list[Header]) -> Header:
     """The first row that is no title and no comment: the header, or the first row of data."""
     usual = Counter(row.named for row in rows).most_common(1)[0][0]
-    # Above a data frame's index the header has an empty cell; a row with no header above it may have several.
-    full = (
-        row
-        for row in rows
-        if row.named + (not row.names[0] and row.width > 1) >= usual or sum(map(starts_with_number, row.names)) > 1
-    )
+    # Above a data frame's index the header has an empty cell.
+    full = (row for row in rows if row.named + (not row.names[0] and row.width > 1) >= usual)
     return next((row for row in full if row.names[0][:1] != "#"), rows[0])
 
 

@@ -97,13 +97,13 @@ def _layout_with(separator: str, skipped: bytes, head: bytes, needs: Sequence[st
     below = [row for row in rows[header.first_row :] if any(row)]
     if separator == SPACES and header.names[0] == "#" and below and len(below[0]) < len(header.names):
         header = header._replace(names=header.names[1:])
-    elif _has_row_names(header, below, separator, head[start:]):
+    elif _has_row_names(header, below, separator, b"\n".join(above[-1:]), head[start:]):
         header = header._replace(names=["", *header.names])
     share = sum(len(row) == len(header.names) for row in below) / max(len(below), 1)
     return Layout(separator, header, skipped.count(b"\n") + len(above), len(skipped) + start, share)
 
 
-def _has_row_names(header: Header, rows: list[list[str]], separator: str, body: bytes) -> bool:
+def _has_row_names(header: Header, rows: list[list[str]], separator: str, top: bytes, body: bytes) -> bool:
     """R writes each row's name in a first column that has no cell in the header."""
     rows = rows[: max(len(rows) - 1, 1)]  # The last may be cut short.
     names = [row[0] for row in rows]
@@ -111,9 +111,9 @@ def _has_row_names(header: Header, rows: list[list[str]], separator: str, body: 
         return False
     if len(set(names)) < len(names):
         return False
-    if body.startswith(b'"'):
+    if top.startswith(b'"') and body.startswith(b'"'):
         # An unquoted decimal comma would add a cell too.
-        return separator != "," or not all(row[-1].isdigit() and row[-2].isdigit() for row in rows) or names[0] == "1"
+        return separator != "," or names[0] == "1" or not all(row[-1].isdigit() and row[-2].isdigit() for row in rows)
     # The space in a date and time would add a cell too.
     has_clock = any(re.match(r"\d\d?:\d\d", cell) for cell in rows[0])
     count_up = all(map(str.isdecimal, names)) and all(float(a) < float(b) for a, b in pairwise(names))

@@ -19,7 +19,7 @@ UNIT_SEPARATOR = "\x1f"
 
 _BLOCK_BYTES = 2**20
 _QUOTED = r'"(?:[^"]|"")*"'
-_WORDS = {SPACES: r'("(?:[^"\n]|"")*"|\S+)[ \t]+', WIDE_SPACES: r"(\S)(?:[ \t]{2,}|\t)"}
+_WORDS = {SPACES: r'("(?:[^"\n]|"")*"|\S+)(?:[ \t]+|(?m:$))', WIDE_SPACES: r"(\S)(?:[ \t]{2,}|\t)"}
 
 
 @dataclass(frozen=True)
@@ -115,12 +115,13 @@ def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = 
     return SplitText([(np.flatnonzero(is_usual), usual), *blocks], lines)
 
 
-def lines_above_open_quote(content: bytes, separator: str, escapes: bool = False) -> int | None:
-    """Finds the first quote that is never closed properly, and so would swallow the lines below it."""
+def lines_above_open_quote(content: bytes, separator: str, escapes: bool = False, strict: bool = False) -> int | None:
+    """Finds the first quote that would swallow the lines below it; if `strict`, also one that closes mid-cell."""
     content, separator = _for_arrow(content, separator)
     content = re.sub(rb"\\.", b"_", content) if escapes else content
     end = f"\\x{ord(separator):02x}\\n"
-    cell = f'(?:{_QUOTED} *|(?:"(?:[^"\\n]|"")*")?[^"{end}][^{end}]*)?'
+    closed_early = "" if strict else r'(?:"(?:[^"\n]|"")*")?'
+    cell = f'(?:{_QUOTED} *|{closed_early}[^"{end}][^{end}]*)?'
     rest = pc.replace_substring_regex(_in_arrow(content + b"\n"), f"^(?:{cell}[{end}])*", "", max_replacements=1)
     unread = pc.binary_length(rest)[0].as_py()
     return content.count(b"\n", 0, len(content) + 1 - unread) if unread else None
@@ -130,7 +131,8 @@ def _for_arrow(content: bytes, separator: str) -> tuple[bytes, str]:
     """The same lines with a separator of one byte, and with no space before an opening quote."""
     if separator in _WORDS:
         trimmed = pc.replace_substring_regex(_in_arrow(content), r"(?m)^[ \t]+|[ \t]+$", "")
-        return pc.replace_substring_regex(trimmed, _WORDS[separator], rf"\1{UNIT_SEPARATOR}")[0].as_py(), UNIT_SEPARATOR
+        marked = pc.replace_substring_regex(trimmed, _WORDS[separator], rf"\1{UNIT_SEPARATOR}")[0].as_py()
+        return marked.replace(b"\x1f\n", b"\n").removesuffix(b"\x1f"), UNIT_SEPARATOR
     if not separator.isascii():
         content, separator = content.replace(separator.encode(), UNIT_SEPARATOR.encode()), UNIT_SEPARATOR
     if b'"' in content and f'{separator} "'.encode() in content:
