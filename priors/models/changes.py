@@ -11,8 +11,9 @@ _LEAST_EVIDENCE = 13.0
 """About one steady process in a hundred shows this much by chance."""
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
+_STRETCHES = 16
 _NEWS = 0.8
-_RARE = 0.04
+_RARE = 0.08
 _NEARBY_SHARE = 1 / 32
 
 
@@ -21,6 +22,8 @@ class Changes(NamedTuple):
 
     greatest: int
     latest: int
+    wander: float
+    """From 0 to 1, how much of the usual difference between neighbouring stretches is not noise."""
 
 
 def find_changes(table: Lexis, least: int) -> Changes | None:
@@ -43,7 +46,7 @@ def find_changes(table: Lexis, least: int) -> Changes | None:
     if not found:
         return None
     # A log's first weeks are often unlike the rest, which is no news.
-    return Changes(next((at for at in found if at < _NEWS * len(ended)), found[0]), found[-1])
+    return Changes(next((at for at in found if at < _NEWS * len(ended)), found[0]), found[-1], _wander(ended, expected))
 
 
 def without_bursts(table: Lexis) -> Lexis:
@@ -73,7 +76,20 @@ def _gain_of_splits(ended: Floats, expected: Floats) -> Floats:
 
 def _dispersion(ended: Floats, expected: Floats) -> Floats:
     """By band, how many times Poisson's variance the counts have from one period to the next. At least 1."""
-    both, due = ended[1:] + ended[:-1], expected[1:] + expected[:-1]
-    share = expected[1:] / (due + 1e-9)
-    squares, variance = (ended[1:] - both * share) ** 2, both * share * (1 - share)
+    squares, variance = _steps(ended, expected)
     return np.maximum(squares.sum(axis=0) / (variance.sum(axis=0) + 1), 1)
+
+
+def _wander(ended: Floats, expected: Floats) -> float:
+    """Leaves out the largest steps, since a process that changed once or twice is steady in between."""
+    firsts = np.arange(0, len(ended), max(len(ended) // _STRETCHES, 1))
+    squares, variance = _steps(np.add.reduceat(ended[:, 1:], firsts), np.add.reduceat(expected[:, 1:], firsts))
+    known = variance > 0.1
+    ratios = np.where(known, squares / np.maximum(variance, 0.1), 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    return 1 - 1 / max(float(np.median(ratios)), 1)
+
+
+def _steps(ended: Floats, expected: Floats) -> tuple[Floats, Floats]:
+    """From each row to the next, the squared departure from a shared rate, and the variance that chance gives it."""
+    both, share = ended[1:] + ended[:-1], expected[1:] / (expected[1:] + expected[:-1] + 1e-9)
+    return (ended[1:] - both * share) ** 2, both * share * (1 - share)

@@ -16,6 +16,8 @@ from baserate.priors.models.lexis import Lexis
 _HALF_LIVES_IN_SPAN = 64
 _FADING_HALF_LIVES = 3
 """Weights start to fall this far after the latest change, so that little of the time before it is left."""
+_MOST_LATEST = 0.6
+"""The share of the log factor that the latest few periods decide, in a process that never keeps still."""
 _SPREAD = 0.7
 """The prior standard deviation of the log factor: of its level, and again of its shape over age."""
 _SMOOTHNESS = 1.0
@@ -101,7 +103,14 @@ def find_recency(table: Lexis, half_life: float | None, expected: Recency | None
     recency = Recency(axes.ages, flat, flat, since, half_life, axes.day or nan)
     weight = recency.weight(axes.ends)
     centre = np.log(expected.at(axes.ages)) if expected else np.zeros(len(flat))
-    recency = replace(recency, factor=_factor(table, weight, centre), inflation=_inflation(table.expected, weight))
+    factor = _factor(table, weight, centre)
+    if changes and table is calm and changes.wander:
+        # A process that keeps moving has moved since its latest change too, by less than can be shown.
+        share, latest = _MOST_LATEST * changes.wander, np.exp2((axes.ends - axes.now) / (usual / 2))
+        factor *= (_factor(table, latest, np.log(factor)) / factor) ** share
+        due = table.expected.sum(axis=1)
+        weight = (1 - share) * weight + share * latest * min(weight @ due / (latest @ due + 1e-9), len(due))
+    recency = replace(recency, factor=factor, inflation=_inflation(table.expected, weight))
     if not changes:
         return recency
     earlier = _factor(table, 1.0 * (np.arange(axes.periods) >= changes.greatest), np.zeros(len(flat)))
