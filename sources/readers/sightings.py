@@ -41,7 +41,11 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
     if len(gaps) < 2 * few:
         return None
     span = recent[-few - 1] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01)
-    is_silence = gaps[-few:] > max(4 * gaps[(len(gaps) - few) // 2 : -few].max(), min(_LONGEST_HOLIDAY, span))
+    longest_usual = gaps[(len(gaps) - few) // 2 : -few].max()
+    is_silence = gaps[-few:] > max(4 * longest_usual, min(_LONGEST_HOLIDAY, span))
+    # Slips are scattered. Several times close together are work that began again.
+    later = np.arange(few - 1, -1, -1)
+    is_silence &= (later < 3) | (recent[-1] - recent[-few:] > 2 * longest_usual * later)
     if not is_silence.any():
         return None
     place = len(gaps) - few + int(is_silence.argmax())
@@ -55,8 +59,9 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
         due = hazard.due(after - start[is_open], until - start[is_open]).sum()
     else:
         due = expected_running(start, end, after)
-    was_busy = len(start) >= _LEAST_ITEMS and start.max() >= recent[max(place - 5, 0)]
-    if due >= _MANY_DUE or until - after > max(span, 180 * DAY) or (was_busy and due >= 1):
+    # A log whose arrivals had stopped is expected to peter out.
+    was_busy = len(start) >= _LEAST_ITEMS and start.max() >= min(recent[max(place - 5, 0)], after - longest_usual)
+    if until - after > max(span, 180 * DAY) or (was_busy and due >= 1):
         return Strays(float(after), bool(due >= _MANY_DUE))
     return None
 
@@ -111,13 +116,16 @@ def saved_earlier(files: Ints, saved: Floats, start: Floats, end: Floats, as_of:
     hazard = Hazard(np.fmin(end, saved) - start, ~is_open)
     due = np.bincount(files[is_open], hazard.due(*(time - start[is_open] for time in (saved[is_open], as_of))), count)
     endings, since = np.zeros(count), saved.copy()
+    fades_out = np.zeros(count, bool)
     for rows in rows_of_files(files):
         if due[files[rows[0]]]:
             last_ends = np.unique(end[rows[~is_open[rows]]])[-_LAST_ENDINGS - 1 :]
+            fades_out[files[rows[0]]] = saved[rows[0]] - start[rows].max() > 1.5 * np.ptp(start[rows])
             is_all = len(last_ends) <= _LAST_ENDINGS
             endings[files[rows[0]]], since[rows] = len(last_ends) - (not is_all), -np.inf if is_all else last_ends[0]
     before = np.bincount(files, hazard.due(since - start, np.fmin(end, saved) - start), count)
     surprise = endings * np.log1p(due / np.maximum(np.maximum(before, endings), 1))
+    surprise[fades_out] = np.minimum(surprise[fades_out], 1)
     tested = np.count_nonzero(surprise)
     if not tested:
         return nowhere, True

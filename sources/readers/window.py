@@ -41,9 +41,9 @@ def watched_from(start: Floats, totals: Floats, finished: Bools, known: float, k
     return first - max(float(np.median(gaps[:_LEAST_ENDINGS])), float(gaps[gaps > 0].min()) / 2)
 
 
-def lacks_open_items(start: Floats, totals: Floats, as_of: float) -> bool:
+def lacks_open_items(start: Floats, totals: Floats, since: float | None, as_of: float) -> bool:
     """Of a log with no open row: whether many were to be expected, and it is young enough for their lack to matter."""
-    span = as_of - np.quantile(start, 0.01)
+    span = as_of - (np.quantile(start, 0.01) if since is None else since)
     matters = np.quantile(totals, 0.95) > _LONG_BESIDE_LOG * span
     return bool(matters and expected_running(start, start + totals, as_of) >= _MANY_DUE)
 
@@ -79,8 +79,8 @@ def read_window(
         # In a window this short, the bounds would leave almost nothing to learn from. But all totals are seen alike.
         ledger.notes.append("All rows ended within one short window, so they are taken as they are: a steady flow.")
         return None, None
-    if not columns.finished_only and since is None and not lacks_open_items(start[keep], totals[keep], as_of):
-        return None, None
+    if not columns.finished_only and not lacks_open_items(start[keep], totals[keep], since, as_of):
+        return entry, None
     ledger.notes.append(
         "The export holds finished items only, so long ones that started lately are missing. They are allowed for "
         "(right truncation), but an export with the open items too would give surer forecasts."
