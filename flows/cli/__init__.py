@@ -49,6 +49,16 @@ class _Commands(click.Group):
             return None
         raise click.UsageError(str(unknown_name("command", cmd_name, _MODULE_OF)), ctx)
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        from baserate.flows.cli.usage import check_options
+
+        name, command, arguments = super().resolve_command(ctx, args)
+        if name and command and not ctx.resilient_parsing:
+            check_options(command, name, arguments)
+        return name, command, arguments
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-from click.core import ParameterSource
 
 from baserate.flows.cli.options import complete_name, group_option, model_option, sampling_option, store_option
 from baserate.flows.cli.report import refuse_paths
@@ -17,9 +16,6 @@ if TYPE_CHECKING:
     from baserate.flows.forecasts.question import Question
 
 _TABLES, _CODE = ("csv", "parquet"), ("scipy", "pymc", "stan", "r")
-_FORMATS_OF_OPTION = dict.fromkeys(["group", "model"], (*_CODE, "sql")) | dict.fromkeys(
-    ["column", "by", "quantile", "sampling", "dialect"], ("sql",)
-)
 _SPREADSHEET_ROWS = 2**20 - 1
 _LONG_QUERY = 10**6
 
@@ -74,7 +70,6 @@ def export_command(
     """
     from baserate.flows.forecasts.question import Question
 
-    _check_options(kind)
     if kind in _TABLES:
         _export_tables(names, kind, output or Path("baserate-export"), location)
         return
@@ -93,13 +88,6 @@ def export_command(
         note(f"Wrote {output}.")
     else:
         click.echo(text)
-
-
-def _check_options(kind: str) -> None:
-    context = click.get_current_context()
-    for option, formats in _FORMATS_OF_OPTION.items():
-        if kind not in formats and context.get_parameter_source(option) is not ParameterSource.DEFAULT:
-            raise InputError(f"--{option} has no effect on {kind}. Leave it out, or use --format {'|'.join(formats)}.")
 
 
 def _export_tables(names: tuple[str, ...], kind: str, folder: Path, location: str | None) -> None:

@@ -84,7 +84,7 @@ def _divides(step: float, different: Floats) -> bool:
     if not (_on_grid(different[:20], step).all() and _on_grid(different, step).all()):
         return False
     gaps = np.diff(different)
-    return not ((gaps < step / 2) & (gaps > 1e-7 * different[1:]) & (gaps > 1e-6)).any()
+    return not ((gaps < step / 2) & (gaps > 1e-7 * different[1:]) & (gaps > 1e-8)).any()
 
 
 def _common_step(different: Floats, steps: list[float]) -> float:
@@ -103,7 +103,7 @@ def _heap(different: Floats, counts: np.ndarray, steps: list[float], fine: float
     rows, best, best_excess = others.sum(), 0.0, 0.0
     for step in steps:
         on_grid = _on_grid(different, step, fine)
-        if len(np.unique(np.round(different[on_grid] / step))) < 4 or not rows:
+        if on_grid.sum() < 4 or not rows or not _divides(step, different[on_grid]):
             continue
         share, chance = others[on_grid].sum() / rows, max(fine / step, 0.01)
         excess = share - chance

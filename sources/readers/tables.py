@@ -24,7 +24,7 @@ from baserate.sources.readers.exports import Export
 from baserate.sources.readers.history import with_history, without_history
 from baserate.sources.readers.keys import is_named_as_key
 from baserate.sources.readers.ledger import Ledger
-from baserate.sources.readers.rounding import Rounding, detect_rounding
+from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.rows import RowReader, Rows
 from baserate.sources.readers.spans import AsOf
 from baserate.sources.source import Document
@@ -125,14 +125,10 @@ class _Reading:
         return replace(items, open_columns=None) if tally.censored.any() else items
 
     def observations(self, rows: Rows) -> Observations:
-        exact, resolution = rows.lower == rows.upper, self._columns.resolution
-        rounding = Rounding(resolution or 0.0)
-        if resolution is None and not self._columns.lower:
-            rounding = detect_rounding(rows.lower[exact], self.reader.unit)
-            if rounding != Rounding():
-                self.reader.ledger.notes.append(rounding.describe(self.reader.unit))
-        lower, upper = rows.lower, rows.upper
-        if rounding != Rounding():
+        lower, upper, unit = rows.lower, rows.upper, self.reader.unit
+        if rounding := rounding_of(lower[lower == upper], self._columns, unit):
+            if self._columns.resolution is None:
+                self.reader.ledger.notes.append(rounding.describe(unit))
             lower, upper = rounding.intervals(lower, upper)
         return Observations.from_intervals(lower, upper, entry=rows.entry, weight=rows.weight)
 

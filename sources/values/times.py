@@ -148,13 +148,14 @@ def _number_kind(cells: Cells, notation: Notation) -> str:
 
 def _is_compact(sample: Cells, notation: Notation) -> bool:
     """Whether the numbers are dates such as 260117 or 17012026. Only --dates can say so."""
-    if matches(sample.text, r"^\d{5,8}$").mean() <= 0.9 or not matches(sample.text, r"^\d{6}").any():
+    if matches(sample.text, r"^\d{5,8}$").mean() <= 0.9:
         return False
-    if notation.dates in ORDERS:
-        return True
     texts = sample.spellings[0]
     orders = [order for order in ORDERS if np.isnan(read_dates(texts, order)).mean() < 0.05]
-    if orders and len(texts) > 2:
+    may_be_serial = matches(sample.text, r"^[2-7]\d{4}$").mean() > 0.9
+    if notation.dates in ORDERS:
+        return notation.dates in orders or not may_be_serial
+    if orders and not may_be_serial and len(texts) > 2:
         options = " or ".join(f"--dates {order}" for order in [*orders, "numbers"])
         raise InputError(f"Numbers such as {texts[0]} in {sample.name!r} may be dates. Say so with {options}.")
     return False

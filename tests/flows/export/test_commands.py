@@ -96,7 +96,7 @@ def test_group_name_stays_in_its_comment(run, store):
         (["export", "out/"], "--output out/"),
         (["export", "pharoahs"], "Did you mean 'pharaohs'"),
         (["export", "--format", "stan"], "Give one NAME"),
-        (["export", "odd", "--group", "=1+1"], "--group has no effect on csv"),
+        (["export", "odd", "--group", "=1+1"], "--group has no effect without --format"),
         (["export", "pharaohs", "--format", "r", "--model", "empirical"], "Only a family"),
         (["export", "pharaohs", "--format", "sql", "--by", "dynasty"], "has no groups"),
         (["export", "pharaohs", "--format", "sql", "--quantile", "90"], "above 0 and below 1"),

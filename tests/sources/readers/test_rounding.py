@@ -1,6 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import baserate
+from baserate.priors import Observations
+from baserate.priors.models.empirical import estimate
 from baserate.priors.models.fits import fit
 from baserate.sources.readers.rounding import Rounding, detect_rounding
 
@@ -48,3 +52,32 @@ def test_recognised_rounding_removes_the_bias_of_a_fit(read):
     assert "rounded to 30" in parsed.notes[0]
     assert fit(parsed.observations, "lognormal").parameters["sigma"] == pytest.approx(np.log(TOTALS).std(), abs=0.02)
     assert read(content, resolution=0).observations.lower.tolist() == rounded(TOTALS, 30).tolist()
+
+
+@pytest.mark.parametrize("limits", [[600], [300, 600, 900, 1800, 3600]])
+@pytest.mark.parametrize("share", [0.6, 1])
+@pytest.mark.parametrize(("unit", "size"), [("seconds", 1), ("hours", 3600)])
+def test_timeouts_written_to_the_millisecond_are_not_rounded(limits, share, unit, size):
+    random = np.random.default_rng(1)
+    timeouts = random.choice(limits, 2000) + random.exponential(0.005, 2000)
+    seconds = np.where(random.random(2000) < share, timeouts, random.uniform(10, 600, 2000)).round(3)
+    rounding = detect_rounding(seconds / size, unit)
+    assert max(rounding.step, rounding.heap) * size < 0.0011
+
+
+@pytest.mark.parametrize("model", ["best", "empirical"])
+@pytest.mark.parametrize("late", [False, True])
+def test_whole_numbers_with_censoring_or_entry_forecast_the_truth(model, late):
+    random = np.random.default_rng(2)
+    totals, watched = 5 * random.weibull(1.3, 40_000), 6 * random.weibull(1.2, 40_000)
+    entry = random.uniform(0, 5, 40_000) * late
+    table = pd.DataFrame({"v": np.minimum(totals, entry + watched), "entry": entry}).round()
+    table = table.assign(left=totals <= entry + watched)[totals > entry]
+    prior = baserate.build(table, value="v", event="left", entry="entry")
+    median = baserate.forecast(prior, t=2, model=model).total[0]
+    assert median == pytest.approx(np.median(totals[totals > 2]), rel=0.02)
+
+
+def test_rounded_values_given_as_arrays_are_estimated_as_a_life_table_is():
+    data = Observations.from_values([1, 1, 1, 2, 2], [1, 0, 0, 1, 1], entry=[0, 0, 0, 0, 1], resolution=1)
+    assert estimate(data).survival(1.5) == pytest.approx(1 - 1 / (4 - 2 / 2 + 1 / 2))
