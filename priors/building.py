@@ -36,7 +36,12 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
         deferred = deferred if data.weight.all() else deferred.take(data.weight > 0)
         parts = deferred if defer_groups else dict(deferred)
     open_items = None if items.open_columns is None else items.open()
-    return Prior(whole, parts, sampling, items.unit, fitter=fitter, items=items, open_items=open_items)
+    prior = Prior(whole, parts, sampling, items.unit, fitter=fitter, items=items, open_items=open_items)
+    if not items.features:
+        return prior
+    from baserate.priors.models.features.learning import learn  # It imports LightGBM, which takes a second.
+
+    return replace(prior, features=learn(items, whole))
 
 
 def build_prior(

@@ -19,6 +19,7 @@ from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.prior import Prior
 from baserate.store.atomic import PUBLIC
 from baserate.store.backtests import backtest_from_table
+from baserate.store.features import FEATURE_TABLE, features_from_table
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
     NAME,
@@ -176,7 +177,15 @@ class Store:
         """The prior of NAME or NAME@VERSION, without its items."""
         tables = self.tables(ref, PRIOR_TABLES)
         manifest = self.manifest_of(*(tables["prior"][column][0].as_py() for column in ("name", "version")))
-        return replace(prior_from_tables(tables), settings=manifest.settings)
+        prior = replace(prior_from_tables(tables), settings=manifest.settings)
+        if FEATURE_TABLE not in manifest.tables:
+            return prior
+        return replace(
+            prior,
+            features=features_from_table(
+                self.tables(f"{manifest.name}@{manifest.version}", [FEATURE_TABLE])[FEATURE_TABLE]
+            ),
+        )
 
     def items(self, ref: str) -> Items | None:
         """What a version was built from; None for a stated prior. A version with no table of items gives its tally."""

@@ -36,6 +36,9 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "unit": {"metavar": "U", "help": "The unit of the totals, such as minutes or USD."},
     "skip_bad": {"is_flag": True, "default": None, "help": "Go on however many rows are unreadable."},
 }
+_FEATURES: dict[str, dict[str, Any]] = {
+    "features": {"metavar": "A,B,...", "multiple": True, "help": "Columns known at an item's start, to forecast from."},
+}
 _NOTATION: dict[str, dict[str, Any]] = {
     "separator": {"metavar": "CHAR", "help": "Between cells: a character, tab or space."},
     "decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
@@ -74,4 +77,4 @@ def notation_options(command: Command) -> Command:
 
 def table_options(command: Command) -> Command:
     """Both sets of options, each under its own name, and None where it was not given."""
-    return _declare(command, _COLUMNS | _NOTATION)
+    return _declare(command, _COLUMNS | _FEATURES | _NOTATION)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,7 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.argument("subject", metavar="NAME|SPEC", shell_complete=complete_name)
 @click.argument("amounts", metavar="[T]...", nargs=-1)
 @group_option
+@click.option("--with", "given", multiple=True, metavar="COL=VALUE", help="A feature of the item; repeat it.")
 @sampling_option
 @model_option
 @click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
@@ -61,6 +63,7 @@ def predict_command(
     subject: str,
     amounts: tuple[str, ...],
     group: str,
+    given: tuple[str, ...],
     sampling: str | None,
     model: str,
     quantiles: list[float] | None,
@@ -84,6 +87,7 @@ def predict_command(
     Example:
       baserate predict movie_grosses 40
       baserate predict tickets 3d --group Bug --by-time 2w
+      baserate predict tickets 3d --with Priority=High --with Estimate=5
       baserate predict tickets --open --as-of now
       baserate predict tickets --open --output eta.csv
       baserate predict "erlang(beta=9.34)" 1 11 23 --json
@@ -94,6 +98,8 @@ def predict_command(
     group = question.group_named(group)
     for line in cautions(question.store, subject) if question.store and "@" not in subject else ():
         note(line)
+    if given:
+        question = _with_features(question, given, has_amounts=bool(amounts))
     if amounts:
         _print_typed(question, amounts, group, by_time, output, as_json)
         return
@@ -129,6 +135,17 @@ def _check_usage(
         raise InputError("--column and --by name columns of --input FILE. Give that too, or leave them out.")
     if as_of is not None and len(arguments) > 1:
         raise InputError("--as-of ages the rows of --open or --input, and T is an amount already. Leave it out.")
+
+
+def _with_features(question: Question, given: tuple[str, ...], has_amounts: bool) -> Question:
+    from baserate.flows.forecasts.features import typed_features
+
+    if not has_amounts:
+        raise InputError("--with goes with T. The rows of --open and --input have their own features: leave it out.")
+    features, notes = typed_features(question.prior, given)
+    for line in notes:
+        note(line)
+    return replace(question, features=features)
 
 
 def _print_typed(

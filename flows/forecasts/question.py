@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from baserate.flows.forecasts.horizon import longest_watched
 from baserate.priors.arrays import Floats
+from baserate.priors.data.features import Feature
+from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.priors.families import FAMILIES
 from baserate.priors.models.group_prior import Forecast, GroupPrior
@@ -39,6 +41,8 @@ class Question:
     sampling: str
     quantiles: Sequence[float]
     store: Store | None = None
+    features: Mapping[str, Feature] = field(default_factory=dict)
+    """Of the one item that typed amounts are about."""
 
     @classmethod
     def of(
@@ -90,7 +94,8 @@ class Question:
         return amount
 
     def part(self, group: str) -> GroupPrior | None:
-        return self.prior.part(group) if self.prior else None
+        item = Items.running(np.zeros(1), features=self.features)
+        return next(self.prior.for_items(item, group))[2] if self.prior else None
 
     def model_of(self, part: GroupPrior | None) -> Model:
         model = part.model(self.model) if part else self.stated

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from baserate.flows.forecasts.ageing import aged
+from baserate.flows.forecasts.features import unseen_labels
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.starts import holds_starts, started_items
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
+from baserate.sources.readers.features import features_for
 from baserate.sources.readers.settings import options_in
 from baserate.sources.source import Document
 from baserate.sources.values.table import Table
@@ -29,7 +31,11 @@ def table_items(
     if not (by or group) and all(map(table.has, usual := options_in(question.settings)[0].by)):
         by = usual
     groups = table.groups(*by) if by else None
-    return replace(items, groups=groups, open_columns=table.data, notes=(*table.notes, *items.notes))
+    notes = [*table.notes, *items.notes]
+    terms = question.prior.features.given_terms if question.prior and question.prior.features else []
+    features = features_for(terms, table, items, question.settings, question.unit, notes)
+    notes += unseen_labels(terms, features)
+    return replace(items, groups=groups, features=features, open_columns=table.data, notes=tuple(notes))
 
 
 def running_items(question: Question, table: Table, column: str, as_of: str | None) -> Items:

@@ -18,6 +18,7 @@ from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.unseen import with_unseen
 from baserate.store.backtests import backtest_table
+from baserate.store.features import FEATURE_TABLE, feature_table
 from baserate.store.items import items_table
 from baserate.store.tables import SCHEMAS, fit_rows, from_blocks, from_rows, part_tables, with_provenance
 
@@ -59,6 +60,8 @@ def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tab
         tables["items"] = items_table(name, replace(prior.items, open_columns=None))
     if len((backtest := backtest_of(prior)).cut):
         tables["backtest"] = backtest_table(name, backtest)
+    if prior.features:
+        tables[FEATURE_TABLE] = feature_table(name, prior.features)
     return tables
 
 

@@ -14,6 +14,7 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.models.backtest import Backtest
+from baserate.priors.models.features.model import FeatureModel
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
 from baserate.priors.models.model import SAMPLING_RULES, Model
@@ -43,6 +44,8 @@ class Prior:
     """Those still running, with their columns in the latest export."""
     backtest: Backtest | None = None
     """How its backlog forecasts did at past dates. None until it is stored."""
+    features: FeatureModel | None = None
+    """What gives each item its own curve. None where no features were named, or they did not help."""
 
     def __post_init__(self) -> None:
         if self.sampling not in SAMPLING_RULES:
@@ -57,6 +60,7 @@ class Prior:
             facts = ["a whole population" if data.population else f"{data.n:,.0f} items"]
             facts += [f"{data.n_censored:,.0f} unfinished"] * bool(data.n_censored and not data.population)
             facts += [f"{len(self.parts):,} groups"] * bool(self.parts)
+            facts += [f"{len(self.features.given_terms)} features"] if self.features else []
             facts.append(f"median {self.whole.model().predict(0).item():.4g} {self.unit}".strip())
         return f"<Prior{name and ' '}{name}{version and '@'}{version}: {', '.join(facts)}, {self.sampling} rule>"
 
@@ -72,7 +76,14 @@ class Prior:
         """Runs of items that are forecast together: the group that serves them, their row numbers, and its prior.
 
         Items with no groups of their own are in `group`. One of a group that was never seen gets all groups together.
+        Where features are served and the items have some, `best` has a curve for each item of a run.
         """
+        runs = self._by_group(items, group)
+        if self.features and len(items) and any(term.name in items.features for term in self.features.given_terms):
+            return self.features.for_runs(items.features, list(runs))
+        return runs
+
+    def _by_group(self, items: Items, group: str) -> Iterator[tuple[str, Ints, GroupPrior]]:
         if items.groups is None or not len(items):
             yield group, np.arange(len(items)), self.part(group)
             return

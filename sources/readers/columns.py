@@ -34,6 +34,8 @@ class Columns:
     """Several columns are crossed."""
     where: tuple[str, ...] = ()
     """A row must meet them all."""
+    features: tuple[str, ...] = ()
+    """Each may name several columns, with commas between them; backticks protect a name that has a comma."""
     resolution: float | None = 0.0
     """The step that totals were rounded to. None finds it from the data."""
     unit: str = ""
@@ -44,6 +46,10 @@ class Columns:
         for option in fields(self):
             if option.default == () and isinstance(given := getattr(self, option.name), str | list):
                 object.__setattr__(self, option.name, tuple(filter(None, [given] if isinstance(given, str) else given)))
+        named = (quoted or plain for text in self.features for quoted, plain in re.findall(r" *`(.+?)`|([^,]+)", text))
+        object.__setattr__(
+            self, "features", tuple(f"`{name}`" if "," in name else name.strip() for name in named if name.strip())
+        )
         if sum(map(bool, (self.value, self.lower or self.upper, self.start or self.end))) > 1:
             raise InputError("Give only one of --value, --lower with --upper, and --start with --end.")
         self._settle_log()
@@ -90,6 +96,10 @@ class Columns:
     def measured(self) -> list[str]:
         """The columns that the totals come from."""
         return [name for name in (self.value, self.lower, self.upper, self.start, self.end) if name]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(dict.fromkeys(name.strip("`") for name in self.features))
 
     def conditions(self) -> list[Condition]:
         return [*([parse_flag(self.event)] if self.event else []), *map(parse_condition, self.where)]

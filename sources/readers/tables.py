@@ -21,6 +21,7 @@ from baserate.sources.formats.unpacking import unpack
 from baserate.sources.readers import binning
 from baserate.sources.readers.columns import Columns
 from baserate.sources.readers.exports import Export
+from baserate.sources.readers.features import with_features
 from baserate.sources.readers.history import with_history, without_history
 from baserate.sources.readers.keys import is_named_as_key
 from baserate.sources.readers.ledger import Ledger
@@ -48,7 +49,7 @@ def read_items(address: str | Path, columns: Columns, notation: Notation = _AS_W
 def parse_table(documents: Sequence[Document], columns: Columns, notation: Notation) -> Items:
     """The items in some files, read as one table, or in batches where they are long Parquet files."""
     parts = [part for document in without_history(documents) for part in unpack(document)]
-    if not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
+    if columns.features or not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
         return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
     batches = partial(parquet_batches, parts, columns.needs() if columns.measured else (), notation, is_named_as_key)
     times = [Export(batch, columns, Ledger()).as_of for batch in batches()] if columns.start else []
@@ -66,7 +67,7 @@ def items_of_table(table: Table, columns: Columns) -> Items:
     batches = list(reading.rows([table]))
     (rows,) = batches
     is_binned = len(rows.lower) > BINNED_ABOVE and rows.limits is None and not rows.withdrawn.any()
-    return reading.tallied(batches) if is_binned else reading.one_by_one(rows)
+    return reading.tallied(batches) if is_binned and not columns.features else reading.one_by_one(rows)
 
 
 class _Reading:
@@ -96,7 +97,8 @@ class _Reading:
         data = self.observations(rows)
         own = rows.table.data.take(rows.positions[data.censored & ~rows.withdrawn])
         items = self.items(data, rows.codes, rows.started, rows.keys, own, is_truncated=rows.limits is not None)
-        return replace(items, withdrawn=rows.withdrawn if rows.withdrawn.any() else None, limits=rows.limits)
+        items = replace(items, withdrawn=rows.withdrawn if rows.withdrawn.any() else None, limits=rows.limits)
+        return with_features(items, rows.table.take(rows.positions), self._columns) if self._columns.features else items
 
     def tallied(self, batches: Iterable[Rows]) -> Items:
         """Finished rows in narrow bins, and after them the first MOST_OPEN open rows one by one."""

@@ -41,6 +41,15 @@ def fold(text: str) -> str:
     return tidy(text).casefold()
 
 
+def is_gap(word: str) -> bool:
+    return fold(word) in _MISSING
+
+
+def flag_in(word: str) -> float:
+    """1, 0, or NaN for a word that means neither."""
+    return _FLAGS.get(fold(word).rstrip("."), np.nan)
+
+
 def starts_with_number(text: str) -> bool:
     return bool(re.match(r"[-+$€£]?\.?\d", text))
 
@@ -149,7 +158,7 @@ class Cells:
     def flags(self) -> Floats:
         """1, 0, or NaN for a cell that is neither."""
         words, codes = self.spellings
-        flags = np.array([_FLAGS.get(fold(word).rstrip("."), np.nan) for word in words])
+        flags = np.array([flag_in(word) for word in words])
         if not (flags == 0).any():
             # A column of ticks says no by an empty cell.
             flags[[not word for word in words]] = 0

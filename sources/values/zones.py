@@ -81,5 +81,10 @@ def to_utc(wall: Floats, place: str, ambiguous: str = "earliest") -> Floats:
 
 def second_reading(utc: Floats, place: str) -> Floats:
     """The later moment at which the place's clocks showed the same time; the same moment if there is none."""
+    return to_utc(wall_clock(utc, place), place, "latest")
+
+
+def wall_clock(utc: Floats, place: str) -> Floats:
+    """What the place's clocks showed at these moments."""
     moments = pa.array(np.round(utc * 1e6).astype(np.int64), pa.timestamp("us", place))
-    return to_utc(to_numpy(pc.local_timestamp(moments).cast(pa.int64())) / 1e6, place, "latest")
+    return to_numpy(pc.local_timestamp(moments).cast(pa.int64())) / 1e6

@@ -1,0 +1,50 @@
+"""From items to a feature model, or to none where the features do not help."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from baserate.priors.data.features import Labels
+from baserate.priors.data.items import Items
+from baserate.priors.errors import InputError
+from baserate.priors.models.features.candidates import choose_knots, fit_candidates
+from baserate.priors.models.features.donors import Background
+from baserate.priors.models.features.judging import Verdict
+from baserate.priors.models.features.model import GROUP, FeatureModel
+from baserate.priors.models.features.sample import Sample
+from baserate.priors.models.group_prior import GroupPrior
+
+LEAST_FINISHED = 25
+_CLEAR_GAIN = 1.0
+"""In standard errors."""
+_BACKGROUND = 2000
+
+
+def learn(items: Items, whole: GroupPrior) -> FeatureModel | None:
+    """The model of the items' features, if on held-out items it clearly beats the prior without them.
+
+    An item's group is one more feature, and the others must then beat a model of the group alone.
+    """
+    if items.limits is not None:
+        raise InputError("Features cannot be learned from an export of finished items alone. Export the open ones too.")
+    data, history, features = items.observations, whole.unweighted, dict(items.features)
+    if history is None or data.population or data.n - data.n_censored < LEAST_FINISHED:
+        return None
+    if items.groups:
+        features[GROUP] = Labels(items.groups.codes, items.groups.names)
+    sample = Sample.of(data, features, items.started)
+    knots = choose_knots(history.curve, sample.data)
+    ensemble, by_fold = fit_candidates(sample, history.curve, knots)
+    verdict, rival = Verdict.of(sample, by_fold), ensemble.plain
+    if items.groups:
+        place = [term.name for term in sample.terms].index(GROUP)
+        alone = replace(sample, terms=(sample.terms[place],), values=(sample.values[place],))
+        rival = Verdict.of(alone, fit_candidates(alone, history.curve, knots)[1]).curve
+    gain = verdict.gain_over(rival)
+    if not gain.log_likelihood > _CLEAR_GAIN * gain.standard_error:
+        return None
+    rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
+    background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))
+    return FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain)

@@ -1,0 +1,148 @@
+"""The served feature model: a curve for each item, averaged over whatever is not known about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.features import NO_LABEL, Feature, Labels
+from baserate.priors.models.blend import Blend
+from baserate.priors.models.curve import Curve, cumulative
+from baserate.priors.models.empirical import Empirical
+from baserate.priors.models.features.donors import DONORS, Background
+from baserate.priors.models.features.ensemble import Ensemble, Values, mixture
+from baserate.priors.models.features.terms import Term
+from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.models.recency import Recency
+
+GROUP = "(group)"
+"""The name of the feature that holds an item's group."""
+ITEMS_AT_ONCE = 1024
+
+Run = tuple[str, Ints, GroupPrior]
+"""Items that are forecast together: their group, their row numbers and their prior."""
+
+
+@dataclass(frozen=True)
+class Gain:
+    """How the features did on held-out items, against the same prior without them."""
+
+    items: float
+    loss_saved: float
+    """The share of the pinball loss on log totals."""
+    coverage_80: float
+    log_likelihood: float
+    """The gain for an average item."""
+    standard_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureModel:
+    ensemble: Ensemble
+    weights: Floats
+    """Of the ensemble's candidates."""
+    variance: Floats
+    """Of the featureless curve, at the ensemble's knots."""
+    background: Background
+    gain: Gain
+    recency: Recency | None = None
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.ensemble.terms
+
+    @property
+    def given_terms(self) -> list[Term]:
+        """The features that a question may give, which are all but the group."""
+        return [term for term in self.terms if term.name != GROUP]
+
+    def for_runs(self, features: Mapping[str, Feature], runs: Sequence[Run]) -> Iterator[Run]:
+        """The same items in runs of at most ITEMS_AT_ONCE, with a curve for each. A run's group may be "", for any."""
+        order = np.concatenate([rows for _, rows, _ in runs])
+        run_of = np.repeat(np.arange(len(runs)), [len(rows) for _, rows, _ in runs])
+        names = tuple(name for name, _, _ in runs)
+        groups = Labels(np.where(list(map(bool, names)), np.arange(len(runs)), NO_LABEL)[run_of], names)
+        values, left_out = self.values_of({k: v.take(order) for k, v in features.items()} | {GROUP: groups}, len(order))
+        for first in range(0, len(order), ITEMS_AT_ONCE):
+            some = slice(first, first + ITEMS_AT_ONCE)
+            served = self.serve([column[some] for column in values], left_out[some])
+            numbers, starts, counts = np.unique(run_of[some], return_index=True, return_counts=True)
+            for number, start, end in zip(numbers, starts, starts + counts, strict=True):
+                name, _, part = runs[number]
+                yield name, order[some][start:end], ItemPrior.of(part, served, slice(start, end))
+
+    def values_of(self, features: Mapping[str, Feature], items: int) -> tuple[list[Floats], Bools]:
+        """The features as numbers, and an array [item, term] of which are left out.
+
+        A gap counts as left out where the rows that were learned from had none.
+        """
+        values = [
+            term.as_numbers(features[term.name]) if term.name in features else np.full((items, 1), np.nan)
+            for term in self.terms
+        ]
+        can_be_gap = np.array([term.has_gaps and term.name in features for term in self.terms])
+        return values, np.column_stack([np.isnan(column[:, 0]) for column in values]) & ~can_be_gap
+
+    def serve(self, values: Values, left_out: Bools) -> Blend:
+        """A curve for each item, with its sampling error."""
+        if left_out.any():
+            hazard, error = np.empty((len(left_out), len(self.variance))), np.empty(len(left_out))
+            patterns, pattern_of = np.unique(left_out, axis=0, return_inverse=True)
+            for number, pattern in enumerate(patterns):
+                rows = np.flatnonzero(pattern_of == number)
+                hazard[rows], error[rows] = self._averaged([column[rows] for column in values], pattern)
+        else:
+            hazard, error = self._known(values)
+        plain = self.ensemble.plain
+        variance = cumulative(np.diff(hazard) * (np.diff(self.variance) / np.maximum(np.diff(plain.hazard), 1e-300)))
+        history = Blend(Curve(plain.knots, hazard, plain.endless), variance, error)
+        return self.recency.serve(history) if self.recency else history
+
+    def _known(self, values: Values) -> tuple[Floats, Floats]:
+        placed = self.ensemble.place(values)
+        error = np.sqrt(np.mean([where.doubt / where.scale**2 for where in placed], axis=0))
+        return mixture(self.ensemble.candidates(values, placed), self.weights), error
+
+    def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, Floats]:
+        """The mixture over the values that items like these had for the terms that are left out."""
+        if not left_out.any():
+            return self._known(values)
+        _, firsts, same = np.unique(np.nan_to_num(np.hstack(values), nan=np.inf), True, True, axis=0)
+        found = []
+        for some in np.array_split(firsts, len(firsts) * DONORS // ITEMS_AT_ONCE + 1):
+            hazard, error = self._known(self.background.fill(self.ensemble, [v[some] for v in values], left_out))
+            mixed = mixture(hazard.reshape(DONORS, len(some), -1), np.full(DONORS, 1 / DONORS))
+            found.append((mixed, error.reshape(DONORS, -1).mean(axis=0)))
+        hazards, errors = zip(*found, strict=True)
+        return np.concatenate(hazards)[same], np.concatenate(errors)[same]
+
+
+@dataclass(frozen=True, eq=False)
+class ItemPrior(GroupPrior):
+    """A group's prior for particular items: `best` has a curve for each, and every other model is the group's own."""
+
+    group: GroupPrior = field(kw_only=True)
+
+    @classmethod
+    def of(cls, group: GroupPrior, served: Blend, rows: slice) -> ItemPrior:
+        """For some of the items in `served`."""
+        assert served.odds_error is not None
+        curve = replace(served.curve, hazard=served.curve.hazard[rows])
+        own = Blend(curve, served.variance[rows], served.odds_error[rows])
+        return cls(group.observations, group.fits, own, group.recency, group=group)
+
+    @cached_property
+    def unweighted(self) -> Blend | None:
+        return self.group.unweighted
+
+    @cached_property
+    def empirical(self) -> Empirical:
+        return self.group.empirical
+
+    @cached_property
+    def seen(self) -> tuple[float, float]:
+        return self.group.seen

@@ -1,0 +1,78 @@
+"""The rows that a feature model learns from: one for each item, in a fixed order, and dealt into folds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from baserate.priors.arrays import Floats, Ints
+from baserate.priors.data.features import Feature, LabelLists, Labels
+from baserate.priors.data.observations import Observations
+from baserate.priors.models.features.terms import Term
+
+MOST_ITEMS = 200_000
+_HALF = 0
+_FOLDS = 5
+_BLOCKS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    data: Observations
+    terms: tuple[Term, ...]
+    values: tuple[Floats, ...]
+    """For each term, from `Term.as_numbers`."""
+    folds: Ints
+    started: Floats | None
+    """Rising; None unless every row has a start."""
+
+    @classmethod
+    def of(cls, data: Observations, features: Mapping[str, Feature], started: Floats | None) -> Sample:
+        """A row that counts several items is written out. Of more than MOST_ITEMS, an even spread is taken."""
+        if started is not None and not (np.isfinite(started).all() and np.ptp(started) > 0):
+            started = None
+        signature = sum(_signature(features[name]) * np.sqrt(2 + k) for k, name in enumerate(sorted(features)))
+        order = np.lexsort(
+            [data.weight, data.entry, data.upper, data.lower, signature, *([] if started is None else [started])]
+        )
+        size, random = min(round(data.n), MOST_ITEMS), np.random.default_rng(0)
+        counted = np.cumsum(data.weight[order])
+        rows = order[np.searchsorted(counted, (np.arange(size) + 0.5) * counted[-1] / size)]
+        if started is None:
+            rows, folds = random.permutation(rows), np.arange(size) % _FOLDS
+        else:
+            # Items that start together are alike in ways that will not last, so they are held out together.
+            started = started[rows]
+            folds = np.searchsorted(started, started) * _BLOCKS // size % _FOLDS
+            if np.bincount(folds, minlength=_FOLDS).min() < size / _FOLDS / 4:
+                folds = random.permutation(size) % _FOLDS
+        taken = {name: features[name].take(rows) for name in sorted(features)}
+        terms = tuple(Term.of(name, feature) for name, feature in taken.items())
+        values = tuple(term.as_numbers(taken[term.name]) for term in terms)
+        return cls(replace(data.take(rows), weight=np.ones(size)), terms, values, folds, started)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Of each row in the fits."""
+        if self.started is None or not _HALF:
+            return np.ones(len(self))
+        weight = 0.5 ** (np.arange(len(self))[::-1] / len(self) / _HALF)
+        weight = 0.5 + 0.5 * weight / weight.mean()
+        return weight * weight.sum() / (weight @ weight)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def values_of(self, rows: Ints) -> list[Floats]:
+        return [column[rows] for column in self.values]
+
+
+def _signature(feature: Feature) -> Floats:
+    """A number for each row that tells its value from the others."""
+    if isinstance(feature, LabelLists):
+        rows = np.repeat(np.arange(len(feature.offsets) - 1), np.diff(feature.offsets))
+        return np.sin(np.bincount(rows, (feature.codes + 1) ** 3 % 1_000_003, len(feature.offsets) - 1))
+    return np.sin(feature.codes if isinstance(feature, Labels) else np.nan_to_num(feature, nan=-0.123))
