@@ -45,13 +45,15 @@ def refresh(
     accept: bool = False,
     dask: str | None = None,
     report: str | None = None,
+    export: str | None = None,
+    keep: int | None = None,
 ) -> State:
     """Fetches, fits and publishes all sources or the named ones. The parameters are the options of `baserate refresh`.
 
     The caller gets a `RefreshResult` for each source. If any failed or was held, the run fails with a `RefreshError`
     that holds them.
     """
-    options = {"names": names, "store": store, "catalog": catalog, "mirror": mirror}
+    options = {"names": names, "store": store, "catalog": catalog, "mirror": mirror, "export": export, "keep": keep}
     # A scheduled run has no caller to print what it returns.
     tell = note if deployment.id and not flow_run.parent_flow_run_id else lambda text: None
     try:
