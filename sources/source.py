@@ -54,6 +54,8 @@ class Source:
     collect: Callable[[Get, Sequence[str]], list[Document]] = get_each
     """From the addresses to all documents: a crawl, where the source needs one."""
     sampling: str = "survival"
+    description: str = ""
+    """A few words for a list of priors."""
     population: str = ""
     licence: str = ""
     citation: str = ""

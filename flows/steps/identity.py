@@ -45,7 +45,14 @@ def items_digest(items: Items) -> str:
     }
     columns |= {f"feature {name}": feature for name, feature in items.features.items()}
     present = {name: _as_numbers(column) for name, column in columns.items() if column is not None}
-    return digest(list(present), _rows_digest(list(present.values())), items.as_of, items.calendar, data.population)
+    return digest(
+        list(present),
+        _rows_digest(list(present.values())),
+        items.as_of,
+        items.data_as_of,
+        items.calendar,
+        data.population,
+    )
 
 
 def _as_numbers(column: Any) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from baserate.flows.steps.keeping import keep_only
 from baserate.flows.steps.refreshing import rebuild_version, refresh_source
 from baserate.flows.steps.result import RefreshResult, explained
 from baserate.flows.steps.runner import Runner
+from baserate.flows.steps.sharing import sharing_downloads
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.catalog import load_sources
 from baserate.sources.fetching import is_local
@@ -91,6 +92,7 @@ def plan_refresh(
 
         check_export(opened, Path(catalog) if catalog else None, export)
     sources = load_sources(Path(catalog) if catalog else opened.catalog_path, needed=names or ())
+    sources |= sharing_downloads((sources[name] for name in names or sources if name in sources), bool(mirror))
     refresh = partial(refresh_source, offline=offline, mirror=mirror or "", accept=accept, named=bool(names))
     jobs: dict[str, Callable[..., RefreshResult]] = {}
     for ref in names or sources:

@@ -40,6 +40,7 @@ SOURCE = Source(
     unit="minutes",
     addresses=(f"{GITHUB}/owlzyseyes/tastyR/6046ec46a3336d3ef591a5b85526459aef6c904a/data-raw/allrecipes.csv",),
     parse=parse,
+    description="Baking times of cakes",
     population="Oven-baked cakes on Allrecipes, chosen by their names. The recipe's cook time stands in for the "
     "baking time, and may include other cooking.",
     licence="CC0, as declared by tastyR",

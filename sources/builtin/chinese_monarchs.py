@@ -34,6 +34,7 @@ SOURCE = Source(
     unit="years",
     addresses=("https://en.wikipedia.org/wiki/List_of_Chinese_monarchs?oldid=965066773",),
     parse=parse,
+    description="Reigns of Chinese monarchs",
     population="Monarchs from the Zhou dynasty to 1916, with those of rival and short-lived states.",
     licence="CC BY-SA",
     citation="Wikipedia contributors, List of Chinese monarchs, revision 965066773",

@@ -8,6 +8,7 @@ SOURCE = Source(
     unit="years",
     addresses=("https://ftp.cdc.gov/pub/Health_Statistics/NCHS/Publications/NVSR/72-12/Table01.xlsx",),
     parse=parse_life_table,
+    description="Life spans in the US",
     population="The whole United States at the death rates of 2021, a year of the pandemic. Ages from 100 are one "
     "open class. A period table: it foresees no fall in death rates.",
     licence="Public domain",

@@ -22,6 +22,7 @@ SOURCE = Source(
     unit="years",
     addresses=("https://www.ssa.gov/oact/STATS/table4c6.html",),
     parse=parse,
+    description="Life spans of US men and women",
     population="Men and women of the US Social Security area at one year's death rates. A period table: it foresees "
     "no fall in death rates.",
     licence="Public domain",

@@ -34,6 +34,7 @@ SOURCE = Source(
     unit="years",
     addresses=("https://grodri.github.io/datasets/divorce.dat",),
     parse=parse,
+    description="Marriages, until divorce",
     population="Years to divorce of US couples in a longitudinal survey. Widowhood and the last interview censor, "
     "and over half never divorce.",
     licence="None stated",

@@ -31,7 +31,9 @@ SOURCE = Source(
     addresses=("https://cdn.jsdelivr.net/npm/vega-datasets@3/data/movies.json",),
     parse=parse,
     sampling="uniform",
-    population="Worldwide grosses of films up to 2010, in nominal dollars. They lean to studio releases.",
+    description="Film grosses worldwide, to 2010",
+    population="Worldwide grosses of films up to 2010, in nominal dollars. They lean to studio releases. "
+    "For grosses that are kept up to date, see film_grosses_brazil.",
     licence="None stated",
     citation="movies.json in vega-datasets, by the Vega project",
     data_as_of="2010",

@@ -33,6 +33,7 @@ SOURCE = Source(
     unit="minutes",
     addresses=(f"{GITHUB}/hadley/ggplot2movies/1cc9c5e31c3f479b9caa00ab11e3375c3aa0cdd1/data-raw/movies.csv",),
     parse=parse,
+    description="Run times of feature films",
     population="Feature films up to 2005 of 40 to 300 minutes, with 1,000 votes or more on IMDb: the well-known ones.",
     licence="GPL-3",
     citation="ggplot2movies, by Hadley Wickham, from IMDb",

@@ -41,6 +41,7 @@ SOURCE = Source(
     unit="years",
     addresses=(f"{GITHUB}/xorpid/pharaohse/8907790e63e24f0f60c4a2151711f33347bf8800/src/data/pharaohs.json",),
     parse=parse,
+    description="Reigns of the pharaohs",
     population="Rulers of Egypt before Rome whom Dodson's chronology dates. The brief reigns of the intermediate "
     "periods are mostly undated, so reigns lean long.",
     licence="CC BY 4.0",

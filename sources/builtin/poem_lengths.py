@@ -68,6 +68,7 @@ SOURCE = Source(
     parse=parse,
     collect=collect,
     sampling="uniform",
+    description="Lengths of classic poems",
     population="Poems in English that are out of copyright. A few prolific authors wrote much of the collection.",
     licence="Poems out of copyright",
     citation="PoetryDB, poetrydb.org",

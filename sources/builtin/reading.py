@@ -77,3 +77,16 @@ def _amount(cell: Any) -> float:
         return number if 0 <= (number := float(cell)) < math.inf else math.nan
     except (TypeError, ValueError, OverflowError):
         return math.nan
+
+
+def dates(cells: Iterable[str], spelling: str = "%Y-%m-%d") -> np.ndarray:
+    """Days, and NaT for whatever is not a date in this strptime format."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    moments = pc.strptime(pa.array([cell.strip() for cell in cells]), spelling, "s", error_is_null=True)
+    return moments.to_numpy(zero_copy_only=False).astype("datetime64[D]")
+
+
+def month_of(day: np.datetime64) -> str:
+    return str(day.astype("datetime64[M]"))

@@ -51,6 +51,7 @@ SOURCE = Source(
         "/congress-demographics/data_aging_congress.csv",
     ),
     parse=parse,
+    description="Service in the US House",
     population="Members of the House first elected to the Congress of 1945 or later. Each term begun counts as two "
     "years, and sitting members are censored.",
     licence="CC BY 4.0",

@@ -39,6 +39,7 @@ SOURCE = Source(
     unit="years",
     addresses=(f"{GITHUB}/zonination/emperors/da184e0b011139515d78c4cd3e14914329ae3cb6/emperors.csv",),
     parse=parse,
+    description="Reigns of Roman emperors",
     population="Emperors from Augustus to Theodosius I, co-rulers included. Many dates are estimates.",
     licence="MIT",
     citation="emperors, by zonination on GitHub",

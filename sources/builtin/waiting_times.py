@@ -38,6 +38,7 @@ SOURCE = Source(
         f"{GITHUB}/mtpa/mtpa/b279e0132b731d646fe084f6f573cb9b4c86cd2e/MTPA_Chapter_6/data_anonymous_bank_february.txt",
     ),
     parse=parse,
+    description="Waits at a bank's call centre",
     population="Callers who queued at one Israeli bank in February 1999; those who hung up are censored. The longest "
     "wait is 15 minutes, so anything beyond is extrapolated.",
     licence="Free with acknowledgement",

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from importlib.resources import files
+from itertools import product
 
 import numpy as np
 import pytest
@@ -98,12 +99,20 @@ def test_the_packaged_baseline_is_what_the_parser_gives(parsed, name):
     packaged = files("baserate.sources.baseline").joinpath(f"{name}.json").read_text(encoding="utf-8")
     assert packaged == baseline_text(BUILTINS[name], parsed[name])
     baseline = load_baseline(name)
-    assert len(baseline.observations) <= 1_000
+    assert len(baseline.observations) <= 1_000 * len(baseline.groups.names if baseline.groups else [""])
     assert baseline.observations.n == pytest.approx(parsed[name].observations.n)
     assert baseline.observations.n_censored == pytest.approx(parsed[name].observations.n_censored)
 
 
-@pytest.mark.parametrize("name", BUILTINS)
+def test_the_baseline_of_brazilian_grosses_predicts_within_five_percent(parsed):
+    found = (load_baseline("film_grosses_brazil"), parsed["film_grosses_brazil"])
+    priors = [build_prior(items.observations, items.groups) for items in found]
+    for rule, group in product(["survival", "uniform"], ["", "brazilian", "foreign"]):
+        small, whole = (p.predict(np.geomspace(0.001, 100, 25), [0.1, 0.5, 0.9], rule, "best", group) for p in priors)
+        np.testing.assert_allclose(small, whole, rtol=0.05)
+
+
+@pytest.mark.parametrize("name", [name for name in BUILTINS if name != "film_grosses_brazil"])
 def test_the_baseline_predicts_within_one_percent(parsed, name):
     source, full = BUILTINS[name], parsed[name].observations
     t = [*source.paper_t, *np.quantile(middles(full), np.linspace(0.02, 0.98, 25)), 2 * full.lower.max()]
@@ -138,7 +147,8 @@ def test_ssa_blocks_with_403(web, shared):
     web.serve(web.mirror_path(source.addresses[0]), web.answer(denied, status=403))
     with pytest.raises(BlockedError, match="blocked"):
         fetch(source, mirror=web.url)
-    assert [name for name, other in BUILTINS.items() if other.often_blocked] == [source.name]
+    blocking = {source.name, "businesses", "federal_judges", "supreme_court_justices"}
+    assert {name for name, other in BUILTINS.items() if other.often_blocked} == blocking
 
 
 @pytest.mark.parametrize("name", BUILTINS)
@@ -166,6 +176,14 @@ def test_an_error_page_with_status_200_is_refused(web, name, body):
         ("cakes", "cook_time"),
         ("waiting_times", "q_time"),
         ("marriages", "div"),
+        ("film_grosses_brazil", "PUBLICO_TOTAL"),
+        ("senators", "bioguide_id"),
+        ("federal_judges", "Commission Date"),
+        ("recessions", "USREC"),
+        ("stock_market_slumps", "SP500"),
+        ("el_nino", "ANOM"),
+        ("wildfire_sizes", "incident_acres_burned"),
+        ("github_incidents", "impact"),
     ],
 )
 def test_a_renamed_column_is_named(documents, name, column):
@@ -234,10 +252,10 @@ def test_cake_names():
 
 
 def test_sources_are_described_picklable_and_light_to_import():
-    assert len(BUILTINS) == 12
+    assert len(BUILTINS) == 23
     for source in BUILTINS.values():
-        assert source.licence and source.citation and source.population
-        assert pickle.loads(pickle.dumps(source)) == source
+        assert source.description and source.licence and source.citation and source.population
+        assert replace(pickle.loads(pickle.dumps(source)), parse=source.parse) == source
     script = "import sys, baserate.sources.baseline, baserate.sources.fetching; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pandas", "pyarrow", "requests", "bs4", "lxml", "python_calamine"} & set(loaded)
