@@ -28,12 +28,13 @@ RUNNING: tuple[str, ...] = ("open", "running", "ongoing", "active", "pending", "
 RUNNING += ("present", "current")
 RUNNING += ("in progress", "in_progress", "still open", "still running", "triggered", "acknowledged", "incumbent")
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys([*_FALSE.split(), *RUNNING], 0.0)
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\u200b\u200e\u200f\ufeff"))
 
 
 def tidy(text: str) -> str:
     """The text in Unicode's usual form, with single spaces and no invisible characters."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).split())
+    return " ".join(unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text)).translate(_INVISIBLE).split())
 
 
 def fold(text: str) -> str:

@@ -84,6 +84,10 @@ def format_time(seconds: float, zoned: bool) -> str:
 def _as_written(columns: Sequence[Cells], notation: Notation) -> list[Times]:
     columns = [_unwrapped(placeholders.without_missing(cells, notation)) for cells in columns]
     kinds = [_number_kind(cells, notation) for cells in columns]
+    for index, cells in enumerate(columns):
+        # Beside Unix times, a column of nothing but 0 or -1 is one in which no row has a time yet.
+        if kinds[index] == "numbers" and "unix" in kinds and not (read_amounts(cells, notation).lower > 0).any():
+            kinds[index] = "unix"
     written = [c for c, kind in zip(columns, kinds, strict=True) if not kind and not _is_typed(c)]
     from_text = iter(_from_text(written, notation) if written else ())
     read = [
@@ -208,7 +212,7 @@ def _in_one_zone(columns: Sequence[Cells], read: list[Times], notation: Notation
         return [times if times.kind == "numbers" else _in_zone(times, notation.timezone) for times in read]
     examples = {}
     for cells, times in zip(columns, read, strict=True):
-        known = ~np.isnan(times.seconds)
+        known = ~np.isnan(times.seconds) & (times.kind != "numbers")
         for zoned, rows in ((True, known & times.zoned), (False, known & ~times.zoned)):
             if rows.any():
                 examples[zoned] = cells.cite(int(rows.argmax()))
