@@ -55,7 +55,7 @@ def track_record(store: Store, name: str, group: str = "") -> list[dict[str, Any
 
 
 def stopped_covering(store: Store, name: str, *, already: bool = False) -> str:
-    """A sentence if the 80% ranges have lately covered under 70%, and beyond chance; otherwise empty text.
+    """A sentence if the 80% ranges have lately fallen below 70% coverage, and beyond chance; otherwise empty text.
 
     Give `already` if the last answer was a sentence. The alarm then lasts until the ranges clearly cover again, so that
     coverage near the limit does not set it off time after time.
@@ -64,10 +64,15 @@ def stopped_covering(store: Store, name: str, *, already: bool = False) -> str:
         return ""
     limit, errors = _LASTING if already else _RAISING
     stretches = _past_forecasts(card, store, name)[0].lately()
-    failing = [s for s in stretches if s.coverage_80 < min(limit, 0.8 - errors * s.standard_error)]
+    failing = [s for s in stretches if s.falls_short(limit, errors)]
     if not failing:
         return ""
-    worst = min(failing, key=lambda found: found.coverage_80)
+    worst = failing[-1]
+    if not worst.coverage_80 < limit:
+        return (
+            f"Items have lately ended at {worst.pace:.0%} of the pace that was forecast. "
+            f"At that pace the 80% ranges cover {worst.coverage_at_pace:.0%} of totals."
+        )
     return (
         f"The 80% ranges have lately covered {worst.coverage_80:.0%} of totals: "
         f"{worst.late:.0%} ran later, and {worst.early:.0%} ended earlier."

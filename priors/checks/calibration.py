@@ -7,7 +7,7 @@ table over those levels then counts an unfinished item as far as it has got, and
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from math import nan
+from math import nan, sqrt
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _PLACES = np.searchsorted(_KNOTS, _LEVELS)
 _TIE = 1e-9
 _LEAST_AT_RISK = 3.0
 _NEGLIGIBLE = 0.1
-_RECENT_ENDINGS = (50, 100, 200, 400)
+_RECENT_ENDINGS = (25, 50, 100, 200, 400)
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,25 @@ class Calibration:
     late: float
     """Above the 90% total."""
     above_median: float
+    pace: float
+    """The endings inside and before the ranges, over those that the forecasts expected there. Below 1 is slower."""
+    expected: float
+    """That number of expected endings."""
+
+    def falls_short(self, limit: float, errors: float) -> bool:
+        """Whether the coverage is below `limit`, and short of 80% by so many standard errors.
+
+        A change of pace shows long before the slowed items leave their ranges, so the coverage that it leads to counts
+        too. That test is asked for a little more evidence, since a good range can have a poor middle.
+        """
+        surprise = 2 * abs(sqrt(self.pace) - 1) * sqrt(self.expected)
+        is_off_pace = self.coverage_at_pace < limit and surprise > errors + 0.5
+        return is_off_pace or self.coverage_80 < min(limit, 0.8 - errors * self.standard_error)
+
+    @property
+    def coverage_at_pace(self) -> float:
+        """What the ranges cover if every hazard is `pace` times the forecast."""
+        return float(0.9**self.pace - 0.1**self.pace)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +87,12 @@ class PastForecasts:
         upper = np.where(ended & (reached < _LEVELS[2]), reached, np.inf)
         rows = Observations(reached, upper, np.ones(len(reached)), np.minimum(entry, reached))
         endings, at_risk = RiskTable(rows, _KNOTS).counts(np.diff(_KNOTS))
-        return Calibration(len(reached), int(ended.sum()), *_shares(endings, at_risk))
+        expected = float((reached - rows.entry).sum())
+        pace = float(endings.sum() / expected) if expected else nan
+        return Calibration(len(reached), int(ended.sum()), *_shares(endings, at_risk), pace, expected)
 
     def lately(self) -> list[Calibration]:
-        """For the stretches that hold the last 50 to 400 endings.
+        """For the stretches that hold the last 25 to 400 endings.
 
         None is shorter than a usual range, or half the record, since a weekend or a holiday is no change of pace.
         """
