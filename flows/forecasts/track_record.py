@@ -12,14 +12,14 @@ from baserate.flows.forecasts.scorecard import AMOUNTS, facts_of, in_force, numb
 from baserate.priors.checks.calibration import Calibration, PastForecasts
 from baserate.priors.data.groups import Groups
 from baserate.sources.values.times import format_time
-from baserate.sources.values.units import seconds_in
+from baserate.sources.values.units import DAY, seconds_in
 from baserate.store import Store
 
 _MOST_PERIODS = 8
 _ENDINGS_PER_PERIOD = 100
 _MOST_GROUPS = 100
 _GOLDEN = 0.6180339887498949
-_RAISING, _LASTING = (0.7, 3.0), (0.75, 1.5)
+_RAISING, _LASTING = (0.73, 3.3), (0.76, 1.5)
 """The coverage below which the alarm holds, and by how many standard errors it must fall short of 80%."""
 
 
@@ -55,7 +55,7 @@ def track_record(store: Store, name: str, group: str = "") -> list[dict[str, Any
 
 
 def stopped_covering(store: Store, name: str, *, already: bool = False) -> str:
-    """A sentence if the 80% ranges have lately fallen below 70% coverage, and beyond chance; otherwise empty text.
+    """A sentence if the 80% ranges have lately fallen below 73% coverage, and beyond chance; otherwise empty text.
 
     Give `already` if the last answer was a sentence. The alarm then lasts until the ranges clearly cover again, so that
     coverage near the limit does not set it off time after time.
@@ -63,7 +63,7 @@ def stopped_covering(store: Store, name: str, *, already: bool = False) -> str:
     if (card := _scorecard(store, name)) is None:
         return ""
     limit, errors = _LASTING if already else _RAISING
-    stretches = _past_forecasts(card, store, name)[0].lately()
+    stretches = _past_forecasts(card, store, name)[0].lately(DAY if facts_of(card)["dated"] else None)
     failing = [s for s in stretches if s.falls_short(limit, errors)]
     if not failing:
         return ""

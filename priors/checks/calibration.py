@@ -24,6 +24,8 @@ _PLACES = np.searchsorted(_KNOTS, _LEVELS)
 _TIE = 1e-9
 _LEAST_AT_RISK = 3.0
 _NEGLIGIBLE = 0.1
+_ROOT_PACE_SLACK = 0.05
+"""A pace may be a tenth off with no change at all, since the forecasts were learned from a sample."""
 _RECENT_ENDINGS = (25, 50, 100, 200, 400)
 
 
@@ -51,10 +53,10 @@ class Calibration:
         """Whether the coverage is below `limit`, and short of 80% by so many standard errors.
 
         A change of pace shows long before the slowed items leave their ranges, so the coverage that it leads to counts
-        too. That test is asked for a little more evidence, since a good range can have a poor middle.
+        too. The root of a Poisson count has a standard error of one half.
         """
-        surprise = 2 * abs(sqrt(self.pace) - 1) * sqrt(self.expected)
-        is_off_pace = self.coverage_at_pace < limit and surprise > errors + 0.5
+        surprise = 2 * (abs(sqrt(self.pace) - 1) - _ROOT_PACE_SLACK) * sqrt(self.expected)
+        is_off_pace = self.coverage_at_pace < limit and surprise > errors
         return is_off_pace or self.coverage_80 < min(limit, 0.8 - errors * self.standard_error)
 
     @property
@@ -91,18 +93,24 @@ class PastForecasts:
         pace = float(endings.sum() / expected) if expected else nan
         return Calibration(len(reached), int(ended.sum()), *_shares(endings, at_risk), pace, expected)
 
-    def lately(self) -> list[Calibration]:
-        """For the stretches that hold the last 25 to 400 endings.
+    def lately(self, day: float | None = None) -> list[Calibration]:
+        """For the stretches that hold the last 25 to 400 endings, longest first: of all items, and of new ones alone.
 
-        None is shorter than a usual range, or half the record, since a weekend or a holiday is no change of pace.
+        New items show a change that older ones are spared. No stretch is shorter than a usual median, nor than a week
+        where items outlast a night, since a weekend is no change of pace. `day` is its length, where times are dates.
         """
         last_seen = self.made_at + self.lasted
-        if not len(endings := np.sort(last_seen[self.ended])):
+        if not len(self.made_at):
             return []
-        now = last_seen.max()
-        latest = now - min(float(np.median(self.quantiles[:, 2])), (now - self.made_at.min()) / 2)
+        now, endings = last_seen.max(), np.sort(last_seen[self.ended])
+        usual, long = np.median(self.quantiles[:, 1:], axis=0)
+        shortest = max(usual, 7 * day if day and long > day / 4 else 0)
+        latest = now - min(shortest, (now - self.made_at.min()) / 2)
         starts = {min(latest, endings[-count]) if count < len(endings) else -np.inf for count in _RECENT_ENDINGS}
-        return [self.calibration(since) for since in sorted(starts)]
+        found = []
+        for since in sorted(starts):
+            found += [self.calibration(since), self.take(np.flatnonzero(self.made_at >= since)).calibration()]
+        return found
 
     def _level(self, lasted: Floats) -> Floats:
         """Between the quantiles as for a Weibull distribution. A total on the edge of its range is inside it."""
