@@ -40,8 +40,11 @@ def make_folds(data: Observations, timeline: Timeline | None, random: np.random.
 def thinned(data: Observations, rows: Ints, started: Floats | None, most: int) -> Ints:
     """At most `most` of `rows`, drawn and ordered by their values, so that the table's order does not matter."""
     keys = [data.weight, data.entry, data.upper, data.lower, *([] if started is None else [started])]
-    rows = rows[np.lexsort([key[rows] for key in keys])]
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    if len(rows) > most:
+        # One number that mixes a row's values sorts several times faster than the values in turn.
+        mixed = sum(np.pi**power * np.nan_to_num(key[rows], posinf=-1) for power, key in enumerate(keys[::-1]))
+        rows = rows[np.argsort(mixed)[np.random.default_rng(0).choice(len(rows), most, replace=False)]]
+    return rows[np.lexsort([key[rows] for key in keys])]
 
 
 def _cut(rows: Timeline, cut: float, until: float) -> Fold:

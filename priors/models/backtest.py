@@ -13,8 +13,10 @@ from baserate.priors.models.counts import Count
 USUAL_SPREAD = 0.35
 """For a log with no past to learn from."""
 _SPREADS = np.geomspace(0.01, 1.5, 40)
-_DOUBT = 1.0
-"""The prior standard deviation of the log of a spread."""
+_LIKELY_SPREAD = 0.16
+"""The median of a lognormal prior on the spread."""
+_ALLOWANCE = 1.2
+"""The errors to come are larger than those past, whose cuts overlap and so vary less."""
 _OUTLIERS, _OUTLIER_SPREAD = 0.08, 3.0
 _WEIGHT_OF_NEXT_HORIZON = 0.3
 
@@ -63,5 +65,5 @@ class Backtest(Count):
         """The root of the posterior mean square."""
         steps = np.abs(np.searchsorted(self._horizons, self.horizon) - np.searchsorted(self._horizons, horizon))
         logs = self._log_likelihood @ (rows * _WEIGHT_OF_NEXT_HORIZON**steps)
-        logs -= 0.5 * (np.log(_SPREADS / USUAL_SPREAD) / _DOUBT + _DOUBT) ** 2
-        return float(np.sqrt(np.average(_SPREADS**2, weights=np.exp(logs - logs.max()))))
+        logs -= 0.5 * np.log(_SPREADS / _LIKELY_SPREAD) ** 2
+        return _ALLOWANCE * float(np.sqrt(np.average(_SPREADS**2, weights=np.exp(logs - logs.max()))))
