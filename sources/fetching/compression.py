@@ -55,7 +55,7 @@ def _stream(document: Document) -> Any:
 def _damage_as(fault: type[BaserateError], document: Document) -> Iterator[None]:
     try:
         yield
-    except (OSError, EOFError, RuntimeError, UnicodeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, ValueError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise fault(
             f"Cannot unpack {document.address}, a damaged or cut-off archive: {error}. Download or export it again."
         ) from None

@@ -18,7 +18,8 @@ from baserate.sources.values.table import Table, unique_names
 
 def read_delimited(address: str, content: bytes, needs: Sequence[str], notation: Notation) -> Table:
     """The table in UTF-8 text, under the header that has the needed names."""
-    content = content.replace(b"\0", b"")
+    # Files that were joined have a byte-order mark in the middle.
+    content = content.replace(b"\0", b"").replace("\ufeff".encode(), b"")
     layout = find_layout(address, content, needs, notation)
     rows = _split_body(address, content, layout) if layout else None
     may_be_aligned = notation.separator in ("", " ", "space") and not all(map(str.isdigit, needs))
@@ -36,6 +37,7 @@ def read_delimited(address: str, content: bytes, needs: Sequence[str], notation:
 
 def rows_by_separator(content: bytes) -> Iterator[list[list[str]]]:
     """Each way to split UTF-8 text into rows, for a reader that finds its own way among them."""
+    content = content.replace("\ufeff".encode(), b"")
     separators = [separator for separator in SEPARATORS if separator.encode() in content]
     return (split(content, separator).rows() for separator in (*separators, SPACES))
 
@@ -51,7 +53,7 @@ def _split_body(address: str, content: bytes, layout: Layout) -> SplitText:
 
     if b"\\" in body and re.search(rb'\\(["\n]|%b)' % re.escape(separator.encode()), body):
         escapes = min(False, True, key=faults)
-    rows = split(body, separator, width, escapes)
+    rows = split(body, separator, layout.usual_width, escapes)
     may_be_open = rows.lines > len(rows.widths) or body.count(b'"', body.rfind(b"\n", 0, -1) + 1) % 2
     if may_be_open and (above := lines_above_open_quote(body, separator, escapes)) is not None:
         line = layout.lines_above + above + 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import mode
 from typing import NamedTuple
 
 from baserate.priors.errors import InputError
@@ -25,6 +26,8 @@ class Layout(NamedTuple):
     """How many lines come before the data."""
     body_start: int
     """The byte at which the data start."""
+    usual_width: int
+    """How many cells most of the first rows have."""
     share_fitting: float
     """Of the first rows, those that have as many cells as the header."""
 
@@ -100,7 +103,8 @@ def _layout_with(separator: str, skipped: bytes, head: bytes, needs: Sequence[st
     elif _has_row_names(header, below, separator, b"\n".join(above[-1:]), head[start:]):
         header = header._replace(names=["", *header.names])
     share = sum(len(row) == len(header.names) for row in below) / max(len(below), 1)
-    return Layout(separator, header, skipped.count(b"\n") + len(above), len(skipped) + start, share)
+    usual_width = mode(map(len, below or [header.names]))
+    return Layout(separator, header, skipped.count(b"\n") + len(above), len(skipped) + start, usual_width, share)
 
 
 def _has_row_names(header: Header, rows: list[list[str]], separator: str, top: bytes, body: bytes) -> bool:

@@ -122,9 +122,11 @@ def lines_above_open_quote(content: bytes, separator: str, escapes: bool = False
     end = f"\\x{ord(separator):02x}\\n"
     closed_early = "" if strict else r'(?:"(?:[^"\n]|"")*")?'
     cell = f'(?:{_QUOTED} *|{closed_early}[^"{end}][^{end}]*)?'
-    rest = pc.replace_substring_regex(_in_arrow(content + b"\n"), f"^(?:{cell}[{end}])*", "", max_replacements=1)
-    unread = pc.binary_length(rest)[0].as_py()
-    return content.count(b"\n", 0, len(content) + 1 - unread) if unread else None
+    whole, cells = _in_arrow(content + b"\n"), f"^(?:{cell}[{end}])*"
+    if pc.match_substring_regex(whole, f"{cells}$")[0].as_py():
+        return None
+    unread = pc.binary_length(pc.replace_substring_regex(whole, cells, "", max_replacements=1))[0].as_py()
+    return content.count(b"\n", 0, len(content) + 1 - unread)
 
 
 def _for_arrow(content: bytes, separator: str) -> tuple[bytes, str]:

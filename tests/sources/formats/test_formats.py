@@ -59,6 +59,7 @@ SAME_TABLE = {
     "subtotals": "team,minutes\nx,12.5\nx Total,12.5\ny,3\nSubtotal,3\nx,1250.25\n",
     "header as a comment": "# " + CLEAN.replace(",", " "),
     "header again": CLEAN.replace("b,3", "job,minutes,team\nb,3"),
+    "joined files": CLEAN.replace("b,3", "\ufeffjob,minutes,team\nb,3").encode("utf-8-sig"),
     "comments": "# made by a script\n" + CLEAN + "# end\n",
     "line break in a cell": CLEAN.replace("a,12", '"a,\n""so"" on",12'),
     "space before quotes": 'job, minutes, team\n"a", "12.5", "x"\n"b", "3", "y"\n"c", "1,250.25", "x"\n',
