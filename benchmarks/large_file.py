@@ -29,6 +29,9 @@ COLUMNS = {
     "values": ["--value", "hours", "--event", "done", "--by", "team"],
     "times": ["--start", "start", "--end", "end", "--by", "team", "--unit", "hours"],
 }
+COLUMNS["wide"] = COLUMNS["times"]
+OTHER_COLUMNS = 40
+"""In the wide file, beside the times."""
 
 
 def batch(kind: str, seed: int) -> pa.Table:
@@ -42,7 +45,8 @@ def batch(kind: str, seed: int) -> pa.Table:
     export = np.datetime64("2026-01-01", "ms")
     start = export - random.integers(0, 2000 * HOUR, BATCH)
     end = start + (totals * HOUR).astype(np.int64)
-    return pa.table({"start": start, "end": pa.array(end, mask=end > export), "team": teams})
+    others = {f"note {number}": teams.cast(pa.string()) for number in range(OTHER_COLUMNS)} if kind == "wide" else {}
+    return pa.table({"start": start, "end": pa.array(end, mask=end > export), "team": teams, **others})
 
 
 def write(path: Path, kind: str, rows: int) -> None:

@@ -58,7 +58,8 @@ def _column_starts(header: str, ruler: str, lines: pa.Array) -> list[int]:
     filled, sample = _filled_places(lines, max(len(header), len(ruler))), lines[:HEADER_WITHIN].to_pylist()
     above = zip(filled, header.ljust(len(filled)), ruler.ljust(len(filled)), strict=True)
     outline = "".join("x" if is_filled or (name + rule).strip() else " " for is_filled, name, rule in above)
-    starts, before, awaits_name = [], -2, False
+    starts: list[int] = []
+    before, awaits_name = -2, False
     for start, end in (found.span() for found in re.finditer("x+", outline)):
         is_named, is_near = bool(header[start:end].strip()), start - before == 1
         # Under a name that is set to the right, a date and time begins with a date that has no name above it.

@@ -31,7 +31,7 @@ class SplitText:
     @cached_property
     def widths(self) -> Ints:
         """How many cells each row has."""
-        widths = np.zeros(sum(len(rows) for rows, _ in self.blocks), np.int32)
+        widths = np.zeros(sum(len(rows) for rows, _ in self.blocks), np.intp)
         for rows, block in self.blocks:
             widths[rows] = block.num_columns
         return widths

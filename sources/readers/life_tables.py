@@ -127,7 +127,7 @@ def _survivors_in(document: Document) -> list[_Survivors]:
             "or 'Number of lives'. Open it to see whether it is an error page or has changed."
         )
     page = decode(document.content) if is_html(document.content) else ""
-    found = []
+    found: list[_Survivors] = []
     for name, rows, top in tables:
         title = " ".join([name, *(cell for row in rows[:top] for cell in _texts(row))])
         named_year, any_period = _TITLE_YEAR.search(page or title), len(tables) > 1 and _PERIOD.search(title)
