@@ -99,7 +99,8 @@ def plan_refresh(
         if "@" in ref:
             jobs[ref] = partial(rebuild_version, opened, "@".join(opened.resolve(ref)))
         elif ref in sources:
-            check_store_is_apart(opened, check_name(ref), sources[ref].addresses)
+            if sources[check_name(ref)].settings:
+                check_store_is_apart(opened, ref, sources[ref].addresses)
             jobs[ref] = partial(refresh, opened, sources[ref])
         else:
             raise unknown_name("source", ref, sources)
