@@ -1,6 +1,7 @@
 """CPU time to read two columns of a million times, and a column of labels, beside pandas given the format."""
 
 import time
+import timeit
 from collections.abc import Callable
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from baserate.sources.values.cells import Cells
 from baserate.sources.values.notation import Notation
-from baserate.sources.values.times import read_span
+from baserate.sources.values.start_and_end import read_span
 
 ROWS = 1_000_000
 FORMATS = {
@@ -22,11 +23,7 @@ FORMATS = {
 
 
 def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
-    seconds = []
-    for run in (ours, theirs):
-        began = time.process_time()
-        run()
-        seconds.append(time.process_time() - began)
+    seconds = [min(timeit.repeat(run, timer=time.process_time, number=1, repeat=3)) for run in (ours, theirs)]
     print(f"{name:24} baserate {seconds[0]:5.2f} s   pandas {seconds[1]:5.2f} s   ratio {seconds[0] / seconds[1]:.2f}")
 
 
@@ -34,10 +31,13 @@ def compare_times(name: str, pattern: str, random: np.random.Generator) -> None:
     starts = random.integers(1_600_000_000, 1_700_000_000, ROWS)
     times = pa.array(starts, pa.timestamp("s")), pa.array(starts + 10**5, pa.timestamp("s"), mask=starts % 10 == 0)
     texts = [pc.strftime(column, pattern).cast(pa.large_string()).fill_null("") for column in times]
-    start, end = (Cells(name, text, str) for text in texts)
     series = [text.to_pandas() for text in texts]
     given = "ISO8601" if name.startswith("ISO") else pattern
-    compare(name, lambda: read_span(start, end, Notation()), lambda: [pd.to_datetime(s, format=given) for s in series])
+    compare(
+        name,
+        lambda: read_span(Cells(name, texts[0], str), Cells(name, texts[1], str), Notation()),
+        lambda: [pd.to_datetime(s, format=given) for s in series],
+    )
 
 
 if __name__ == "__main__":
@@ -46,4 +46,4 @@ if __name__ == "__main__":
         compare_times(name, pattern, random)
     labels = pa.array([f"Team {number}" for number in range(50)], pa.large_string()).take(random.integers(0, 50, ROWS))
     series = labels.to_pandas()
-    compare("Labels", Cells("team", labels, str).labels, series.factorize)
+    compare("Labels", lambda: Cells("team", labels, str).labels(), series.factorize)

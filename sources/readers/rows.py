@@ -156,7 +156,7 @@ class RowReader:
             amounts.unreadable & ~cells.among(RUNNING) if may_run else amounts.unreadable | np.isinf(amounts.lower)
         )
         self.ledger.drop_unreadable(keep, unreadable, "unreadable", cells)
-        refuse_placeholder_numbers(cells, np.where(keep & ~amounts.is_time, amounts.lower, np.nan), table.notation)
+        refuse_placeholder_numbers(cells, np.where(keep, amounts.lower, np.nan), table.notation)
         self.ledger.drop(keep, amounts.lower < 0, "negative", cells.cite)
         stated, timed = unit_in_name(cells.name), keep & amounts.is_time
         if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():

@@ -9,8 +9,9 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.ledger import Ledger
+from baserate.sources.values.start_and_end import read_span
 from baserate.sources.values.table import Table
-from baserate.sources.values.times import format_time, read_span, read_time
+from baserate.sources.values.times import format_time, read_time
 from baserate.sources.values.units import DAY, seconds_in
 
 _NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times", "numbers": "plain amounts, not dates"}
@@ -77,6 +78,8 @@ class Spans:
         has_end = ~np.isnan(end)
         if flagged is not None:
             ledger.drop(keep, flagged & ~has_end, "finished but has no end", self._table.locate)
+        if self.start.cut_to_days:
+            ledger.notes.append("Only one of the start and the end has a time of day, so both were read as days.")
         if self.kind in _NUMBERS_READ_AS:
             ledger.notes.append(f"The numbers in {self.cells[0].name!r} were read as {_NUMBERS_READ_AS[self.kind]}.")
         if (keep & (end > self.seen)).any():

@@ -86,6 +86,9 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
     if pa.types.is_duration(cells.array.type):
         seconds = to_numpy(cells.array) / np.timedelta64(1, "s")
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
+    if pa.types.is_time(cells.array.type):
+        seconds = to_numpy(cells.array.cast(pa.time64("ns")).cast(pa.int64())) / 1e9
+        return Amounts(seconds, seconds, ~cells.missing, nowhere)
     if cells.is_numeric:
         values = cells.floats()
         return Amounts(values, values, nowhere, nowhere)

@@ -133,6 +133,12 @@ class Cells:
             return words, to_numpy(encoded.indices).astype(np.intp)
         return [*words, ""], to_numpy(encoded.indices.cast(pa.int64()).fill_null(len(words))).astype(np.intp)
 
+    @cached_property
+    def sample(self) -> Cells:
+        """Up to a thousand filled cells, evenly spaced."""
+        rows = np.flatnonzero(~self.missing)
+        return Cells(self.name, self.array.take(rows[:: len(rows) // 1000 + 1]), self.locate)
+
     def only(self, rows: Bools) -> Cells:
         """With the other cells empty."""
         return Cells(self.name, pc.if_else(rows, self.array, None), self.locate, self.separators)

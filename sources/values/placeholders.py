@@ -14,7 +14,9 @@ from baserate.sources.values.units import DAY
 
 _NINES = [10.0**digits - last for digits in range(3, 20) for last in (1, 0.1, 0.01)]
 _LIMITS = [2.0**bits - less for bits in (31, 32, 53, 63, 64) for less in (0, 1, 2)] + [32767, 65535]
-_NUMBERS = np.array([99, *_NINES, *_LIMITS, 2147483.647, 4294967.295])
+# In seconds: 99:59:59, 999:59:59, 9999:59:59, and MySQL's longest time.
+_LONGEST_CLOCKS = [hours * 3600 - 1 for hours in (100, 1000, 10_000, 839)]
+_NUMBERS = np.array([99, *_NINES, *_LIMITS, *_LONGEST_CLOCKS, 2147483.647, 4294967.295])
 _LARGEST_REAL = 1e30
 # For "no date", programs write the first or last day of their calendar.
 _CALENDAR_ENDS = "0001-01-01 1753-01-01 1899-12-30 1900-01-01 1904-01-01 1970-01-01 2079-06-06 2099-12-31 2262-04-11"

@@ -19,7 +19,7 @@ from baserate.sources.values.cells import RUNNING, Cells, matches, to_numpy
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.units import DAY
 from baserate.sources.values.written_times import EXCEL_EPOCH, read_written
-from baserate.sources.values.zones import second_reading, to_utc
+from baserate.sources.values.zones import to_utc
 
 _ZERO_DATE = r"^(?:0000-00-00|0?0[./]0?[01][./](?:1900|0000)|0?1/0?0/1900)"
 _COMPACT_NUMBER = r"^(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?$"
@@ -38,30 +38,12 @@ class Times:
     zoned: Bools
     kind: str = "dates"
     """Or how numbers were read: "excel", "unix", "ticks", "filetime", or "numbers", which are left as they are."""
+    cut_to_days: bool = False
 
 
 def read_times(columns: Sequence[Cells], notation: Notation) -> list[Times]:
     """The times in each column. They are read together, because one may show the order of day and month for all."""
-    return _in_one_zone(columns, _as_written(columns, notation), notation)
-
-
-def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
-    """Start and end times, with what only the pair can settle. Stops at a placeholder such as 2038-01-19."""
-    first, last = read = _as_written([start, end], notation)
-    if first.kind == "numbers" or last.kind == "numbers":
-        for cells, times in zip((start, end), read, strict=True):
-            placeholders.refuse_placeholder_numbers(cells, times.seconds, notation)
-        return _in_one_zone([start, end], read, notation)
-    placeholders.refuse_placeholder_days([start, end], [first.seconds, last.seconds], notation)
-    if len(early := np.flatnonzero(last.seconds < first.seconds)) and not (last.seconds % DAY > 0).any():
-        # Ends with no time of day: an item that ended on the day of its start did not end at the midnight before.
-        same_day = early[first.seconds[early] - last.seconds[early] < DAY]
-        last.seconds[same_day] = first.seconds[same_day]
-    is_local = ~last.zoned
-    first, last = _in_one_zone([start, end], read, notation)
-    if notation.timezone and len(early := np.flatnonzero(is_local & (last.seconds < first.seconds))):
-        last.seconds[early] = second_reading(last.seconds[early], notation.timezone)
-    return [first, last]
+    return in_one_zone(columns, times_as_written(columns, notation), notation)
 
 
 def read_time(text: str, what: str, notation: Notation, kind: str = "dates") -> float:
@@ -81,7 +63,8 @@ def format_time(seconds: float, zoned: bool) -> str:
     return str(np.datetime64(round(seconds), "s")) + ("Z" if zoned else "")
 
 
-def _as_written(columns: Sequence[Cells], notation: Notation) -> list[Times]:
+def times_as_written(columns: Sequence[Cells], notation: Notation) -> list[Times]:
+    """The times before --timezone is applied."""
     columns = [_unwrapped(placeholders.without_missing(cells, notation)) for cells in columns]
     kinds = [_number_kind(cells, notation) for cells in columns]
     for index, cells in enumerate(columns):
@@ -115,14 +98,9 @@ def _from_typed(cells: Cells) -> Times:
     return Times(seconds, np.zeros(len(cells), dtype=bool), zoned)
 
 
-def _sample(cells: Cells) -> Cells:
-    rows = np.flatnonzero(~cells.missing)
-    return Cells(cells.name, cells.array.take(rows[:: len(rows) // 1000 + 1]), cells.locate)
-
-
 def _unwrapped(cells: Cells) -> Cells:
     """Microsoft's JSON wraps Unix times as /Date(1773099360000)/."""
-    if cells.is_typed or not matches(_sample(cells).text, _JSON_DATE).any():
+    if cells.is_typed or not matches(cells.sample.text, _JSON_DATE).any():
         return cells
     return Cells(cells.name, pc.replace_substring_regex(cells.text, _JSON_DATE, r"\1"), cells.locate)
 
@@ -131,7 +109,7 @@ def _number_kind(cells: Cells, notation: Notation) -> str:
     """How to read a column of bare numbers; empty for any other column."""
     if _is_typed(cells) or cells.missing.all() or "%" in notation.dates:
         return ""
-    sample = _sample(cells)
+    sample = cells.sample
     is_number = matches(sample.text, r"^-?\d[\d,]*(?:\.\d+)?(?:[eE]\+?\d+)?$")
     if not cells.is_numeric and is_number.mean() <= 0.5:
         return ""
@@ -207,7 +185,8 @@ def _from_text(columns: Sequence[Cells], notation: Notation) -> list[Times]:
     return [Times(*piece) for piece in zip(*pieces, strict=True)]
 
 
-def _in_one_zone(columns: Sequence[Cells], read: list[Times], notation: Notation) -> list[Times]:
+def in_one_zone(columns: Sequence[Cells], read: list[Times], notation: Notation) -> list[Times]:
+    """All in UTC by --timezone. Without it, either all the times name a zone or none may."""
     if notation.timezone:
         return [times if times.kind == "numbers" else _in_zone(times, notation.timezone) for times in read]
     examples = {}

@@ -21,6 +21,11 @@ def test_a_placeholder_stops_the_run_until_it_is_named(read, lower, placeholder)
     assert lower(content, value="v", missing="none")[-1] == float(placeholder)
 
 
+def test_a_clock_at_its_limit_is_a_placeholder(lower):
+    with pytest.raises(InputError, match="--missing 838:59:59"):
+        lower(column("1:00:00", "2:30:00", "838:59:59"), value="v")
+
+
 def test_nines_among_their_neighbours_are_values_unless_they_pile_up(lower):
     values = np.random.default_rng(0).lognormal(4, 1.2, 2000).round().tolist()
     assert len(lower(column(*values, 999, 999, 99, 99, 99), value="v")) == 2005

@@ -4,11 +4,13 @@ import datetime as dt
 from decimal import Decimal
 from math import inf
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import baserate
 from baserate.priors import InputError
 from baserate.sources.values.amounts import unit_in_name
 from baserate.sources.values.cells import means_unfinished
@@ -158,6 +160,22 @@ def test_an_end_in_the_repeated_hour_follows_its_start(lower):
 def test_an_end_with_no_time_of_day_is_not_before_a_start_on_that_day(read):
     parsed = read(spans(*[("2026-01-05 10:00", "2026-01-05")] * 3, ("2026-01-05 12:00", "2026-01-07")), **SPAN)
     assert (parsed.dropped, parsed.observations.zeros) == ({}, 3)
+
+
+@pytest.mark.parametrize("patterns", [("%F", "%F"), ("%F %R", "%F"), ("%F", "%F %R")])
+def test_a_log_with_no_times_of_day_forecasts_the_truth(patterns):
+    random = np.random.default_rng(0)
+    starts, totals = random.uniform(0, 30.5, 5000), random.lognormal(np.log(2), 1, 5000)
+    start, end = (pd.to_datetime(20_000 + days, unit="D") for days in (starts, starts + totals))
+    ends = np.where(starts + totals < 30.5, end.strftime(patterns[1]), "")
+    prior = baserate.build(pd.DataFrame({"start": start.strftime(patterns[0]), "end": ends}), **SPAN | {"unit": "days"})
+    assert baserate.forecast(prior, t=0).total[0] == pytest.approx(np.median(totals), rel=0.06)
+
+
+def test_jobs_that_start_at_midnight_keep_their_hours(lower):
+    for clock in ("", " 00:00"):
+        rows = [(f"2026-01-{day:02}{clock}", f"2026-01-{day:02} 03:30") for day in range(1, 26)]
+        assert lower(spans(*rows), **SPAN) == [3.5] * 25
 
 
 def test_typed_columns(read):
