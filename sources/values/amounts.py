@@ -52,6 +52,11 @@ class Amounts:
     def in_unit(self, cells: Cells, unit: str, plain_unit: str) -> tuple[Floats, Floats]:
         """The bounds in `unit`. Plain numbers are in `plain_unit` where both are units of time, else in `unit`."""
         size, plain_size = seconds_in(unit), seconds_in(plain_unit)
+        if size and len(units := _units_in_name(cells.name)) > 1 and (self.lower[~self.is_time] > 0).any():
+            raise InputError(
+                f"The name {cells.name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
+                "Rename the column, or leave out --unit."
+            )
         if not self.is_time.any() and (not size or plain_size in (None, size)):
             return self.lower, self.upper
         if not size:
@@ -67,12 +72,19 @@ class Amounts:
 
 
 def unit_in_name(column: str) -> str:
-    """The unit of time that a name such as duration_ms or "Wait (min)" states, if any."""
+    """The unit of time that a name such as duration_ms or "Wait (min)" states, if it states just one."""
+    units = _units_in_name(column)
+    return units[0] if len(units) == 1 else ""
+
+
+def _units_in_name(column: str) -> list[str]:
     words = _NOT_THE_UNIT.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])|[_.](?![)\]])", " ", column).casefold())
-    for pattern in _UNIT_IN_NAME:
-        if units := set(filter(seconds_in, map(unit_name, re.findall(pattern, words)))):
-            return units.pop() if len(units) == 1 else ""
-    return ""
+    # "Business hours" is the unit only where the name has no other.
+    for text in (re.sub(r"(?:business|working|office|calendar) (?:hours|days)", "", words), words):
+        for pattern in _UNIT_IN_NAME:
+            if units := set(filter(seconds_in, map(unit_name, re.findall(pattern, text)))):
+                return sorted(units)
+    return []
 
 
 def _clock_in_name(column: str) -> str:
@@ -83,11 +95,9 @@ def _clock_in_name(column: str) -> str:
 def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools | None = None) -> Amounts:
     """The amounts in a column. Cells outside `keep` only help to settle the decimal mark."""
     cells, nowhere = without_missing(cells, notation), np.zeros(len(cells), dtype=bool)
-    if pa.types.is_duration(cells.array.type):
-        seconds = to_numpy(cells.array) / np.timedelta64(1, "s")
-        return Amounts(seconds, seconds, ~cells.missing, nowhere)
-    if pa.types.is_time(cells.array.type):
-        seconds = to_numpy(cells.array.cast(pa.time64("ns")).cast(pa.int64())) / 1e9
+    if pa.types.is_duration(kind := cells.array.type) or pa.types.is_time(kind):
+        counts = cells.array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
+        seconds = to_numpy(counts) / 1000 ** ["s", "ms", "us", "ns"].index(kind.unit)
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
     if cells.is_numeric:
         values = cells.floats()

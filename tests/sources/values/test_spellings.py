@@ -66,11 +66,17 @@ def test_m_is_months_beside_years_and_minutes_beside_hours(lower, texts, name, u
         ("First reply time in minutes within business hours", "minutes"), ("Business hours to close (min.)", "minutes"),
         ("Open/close time [h]", "hours"), ("Dauer in Stunden", "hours"), ("Minutes per ticket", "minutes"),
         ("hours_2024", "hours"), ("Q3 days open", "days"), ("visits in 30 days", ""), ("km/h", ""), ("height (m)", ""),
-        ("time (100 ms)", ""), ("cost per day", ""),
+        ("time (100 ms)", ""), ("cost per day", ""), ("Reply minutes (business hours)", "minutes"),
+        ("Business days", "days"),
     ],
 )  # fmt: skip
 def test_units_in_names(name, unit):
     assert unit_in_name(name) == unit
+
+
+def test_a_name_with_two_units_is_not_converted(lower):
+    with pytest.raises(InputError, match="both days and hours"):
+        lower(column(5, name="days or hours"), value="days or hours", unit="hours")
 
 
 def test_names_that_mean_unfinished(read):
