@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--half-life", metavar="90d|none", help="How fast the past fades. Default: as far as things changed.")
 @click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
 @click.option("--year", type=int, help="Which year of a life table. Default: the last.")
+@click.option("--keep-history", is_flag=True, default=None, help="Keep the items that later exports no longer have.")
 @click.option("--one-page", is_flag=True, default=None, help="Do not follow a web page's link to the next.")
 @click.option("--token-env", metavar="VAR", help="The environment variable that holds a bearer token for the URL.")
 @click.option("--population", metavar="TEXT", help="Who or what was counted.")

@@ -85,9 +85,16 @@ def stored_open_items(store: Store, ref: str) -> Items | None:
     """Where they are not kept, as for a version from 0.1.0, they are read from its snapshot."""
     if (items := store.open_items(ref)) is not None:
         return items
+    items = items_of_snapshot(store, ref)
+    return None if items is None or items.open_columns is None else items.open()
+
+
+def items_of_snapshot(store: Store, ref: str) -> Items | None:
+    """A version's own table, read again. The time of the export was settled then, and is not put in doubt."""
     manifest = store.manifest(ref)
     if manifest.name in BUILTINS or not manifest.documents:
         return None
-    documents = [Document(**document) for document in store.snapshot(ref).documents]
-    items = source_from_settings(manifest.name, manifest.settings).parse(documents)
-    return None if items.open_columns is None else items.open()
+    documents, settings = [Document(**document) for document in store.snapshot(ref).documents], dict(manifest.settings)
+    if "items" not in manifest.tables and "start" in settings and (as_of := store.load(ref).provenance.data_as_of):
+        settings |= {"as_of": as_of, "as_of_sha256": ""}
+    return source_from_settings(manifest.name, settings).parse(documents)

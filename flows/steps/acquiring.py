@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from baserate.priors import InputError
 from baserate.priors.data.items import Items
 from baserate.sources import fetching
+from baserate.sources.readers.history import without_history
 from baserate.sources.source import Document, Source, SourceError
 from baserate.store import DamagedError, Store
 from baserate.store.store import Snapshot
@@ -68,5 +69,5 @@ def _last_snapshot(store: Store, source: Source) -> Fetched | None:
         if snapshot is None and store.current(source.name):
             snapshot = store.snapshot(source.name)
     if snapshot and snapshot.documents and snapshot.addresses == public_addresses(source):
-        return Fetched.from_snapshot(snapshot)
+        return Fetched(snapshot.addresses, without_history(Fetched.from_snapshot(snapshot).documents))
     return None

@@ -12,6 +12,7 @@ from urllib.parse import quote, quote_plus
 from baserate.flows.destinations import check_store_is_apart, known_sources
 from baserate.flows.steps import RefreshResult, refresh_source
 from baserate.flows.steps.catalog_edits import remove_entry, write_entry
+from baserate.flows.steps.history import with_earlier_rows
 from baserate.flows.steps.runner import Runner
 from baserate.priors.data.items import Items
 from baserate.priors.errors import BaserateError, InputError, unknown_name
@@ -55,8 +56,10 @@ def add_source(
     was_stored = is_stored(store, name)
     with _environment(secrets):
         source, documents, items = discover(name, settings, mirror)
+        if len(merged := with_earlier_rows(store, source, documents)) > len(documents):
+            documents, items = list(merged), source.parse(merged)
         already_read = replace(source, collect=lambda *_: documents, parse=lambda _: items)
-        result = refresh_source(store, already_read, accept=True, runner=Runner(name, progress))
+        result = refresh_source(store, already_read, accept=True, is_added=True, runner=Runner(name, progress))
     try:
         if result.error:
             raise result.error

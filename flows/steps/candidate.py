@@ -28,6 +28,8 @@ class Candidate:
     """The documents' bytes, by checksum."""
     tables: dict[str, pa.Table] | None = None
     """None until it is built."""
+    news: str = ""
+    """How the reading of its documents differs from that of the current version's."""
     access: int = PUBLIC
     """The most that its files may allow."""
 

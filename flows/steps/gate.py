@@ -1,10 +1,12 @@
 """The gate: a candidate is compared with the version that it would replace."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from baserate.flows.forecasts.subjects import items_of_snapshot
 from baserate.flows.steps.candidate import Candidate
-from baserate.priors.checks import drift
+from baserate.priors import BaserateError
+from baserate.priors.checks import drift, editions
 from baserate.priors.data.items import Items
 from baserate.sources.values.units import seconds_in
 from baserate.store import DamagedError, Store
@@ -25,7 +27,7 @@ def check(store: Store, candidate: Candidate) -> Verdict:
     for version in dict.fromkeys(filter(None, [current, *reversed(store.log(name).lineage())])):
         if version in store.versions(name):
             with suppress(DamagedError):
-                checks = compare(store.items(f"{name}@{version}"), candidate.items)
+                checks = compare(_items_of(store, f"{name}@{version}"), candidate.items)
                 return Verdict(current, _objection(checks))
     return Verdict(current)
 
@@ -42,10 +44,25 @@ def compare(old: Items | None, new: Items | None) -> list[drift.Check]:
     """The gate's checks between the items of two versions. A stated prior has none, and nothing to check."""
     if old is None or new is None:
         return []
-    before, after = (drift.Edition(items.observations, items.groups, items.unreadable) for items in (old, new))
     if old.unit != new.unit and (old_seconds := seconds_in(old.unit)) and (new_seconds := seconds_in(new.unit)):
-        before = before.scaled(old_seconds / new_seconds)
-    return drift.compare(before, after)
+        old = _scaled(old, old_seconds / new_seconds)
+    return editions.compare(old, new)
+
+
+def _scaled(items: Items, factor: float) -> Items:
+    started, as_of = (None if time is None else time * factor for time in (items.started, items.as_of))
+    calendar = items.calendar and items.calendar._replace(seconds_per_unit=items.calendar.seconds_per_unit / factor)
+    data = drift.Edition(items.observations).scaled(factor).observations
+    return replace(items, observations=data, started=started, as_of=as_of, calendar=calendar)  # type: ignore[arg-type]
+
+
+def _items_of(store: Store, ref: str) -> Items | None:
+    """A version from 0.1.0 holds only a tally, whose rows were counted by other rules. Its snapshot has the items."""
+    if "items" not in store.manifest(ref).tables:
+        with suppress(BaserateError):
+            if (items := items_of_snapshot(store, ref)) is not None:
+                return items
+    return store.items(ref)
 
 
 def _objection(checks: list[drift.Check]) -> str:

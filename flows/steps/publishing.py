@@ -48,7 +48,7 @@ def _settle(
         if candidate.tables is not None and verdict is None:
             writer.record("rebuilt", version, "Its files were damaged.")
             return "rebuilt", "Its files were damaged."
-        return "unchanged", _unreadable_warning(store.manifest_of(name, version), manifest)
+        return "unchanged", _unreadable_warning(store.manifest_of(name, version), manifest) or candidate.news
     if not accept and was_rolled_back_as_another_version(store, writer.log, manifest):
         writer.record("kept", version, "An earlier release gave this data another id.", manifest.inputs)
     if not accept and manifest.inputs in writer.log.rejected().values():
@@ -58,8 +58,8 @@ def _settle(
     if verdict.objection and not accept:
         writer.record("held", version, verdict.objection)
         advice = f"See `baserate diff {name}`; if it is right, run `baserate refresh {name} --accept`."
-        return "held", f"Held {version}: {verdict.objection}. {advice}"
-    detail = f"Accepted although {verdict.objection}." if verdict.objection else ""
+        return "held", f"Held {version}: {verdict.objection}. {advice} {candidate.news}".strip()
+    detail = (f"Accepted although {verdict.objection}. " * bool(verdict.objection) + candidate.news).strip()
     writer.publish(version, detail)
     return "published", detail
 

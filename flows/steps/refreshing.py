@@ -7,6 +7,8 @@ from baserate.flows.steps import gate
 from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
 from baserate.flows.steps.candidate import build_tables, describe
 from baserate.flows.steps.forecasting import deliver_forecasts
+from baserate.flows.steps.history import with_earlier_rows
+from baserate.flows.steps.news import changes_in_reading
 from baserate.flows.steps.privacy import access_for
 from baserate.flows.steps.publishing import has_own_data, publish, result_of
 from baserate.flows.steps.result import RefreshResult, explained
@@ -29,9 +31,13 @@ def refresh_source(
     mirror: str = "",
     accept: bool = False,
     named: bool = True,
+    is_added: bool = False,
     runner: Runner | None = None,
 ) -> RefreshResult:
-    """Fetch, parse, fit, check, publish, forecast. A failure is logged, and is the result's `error`."""
+    """Fetch, parse, fit, check, publish, forecast. A failure is logged, and is the result's `error`.
+
+    A source that `is_added` just now has its history and all its notes from `add`, so neither is worked out here.
+    """
     steps = runner or Runner(source.name)
     check_name(source.name)
     before = ""
@@ -45,7 +51,9 @@ def refresh_source(
             fetched = Fetched(public_addresses(source))
         else:
             raise no_snapshot(source)
-        result = _from_documents(store, source, fetched, accept, steps)
+        if not is_added:
+            fetched = replace(fetched, documents=with_earlier_rows(store, source, fetched.documents))
+        result = _from_documents(store, source, fetched, accept, steps, tells_changes=not is_added)
         deliver_forecasts(store, source.name, steps)
         return result
     except Exception as error:
@@ -85,10 +93,13 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Ref
         steps.tell("")
 
 
-def _from_documents(store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner) -> RefreshResult:
+def _from_documents(
+    store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner, tells_changes: bool = False
+) -> RefreshResult:
     items = _parse(source, fetched, steps)
     access = access_for(store, source, (document.address for document in fetched.documents))
-    candidate = replace(describe(source, fetched, items), access=access)
+    news = changes_in_reading(store, source.name, items) if tells_changes and source.settings else ""
+    candidate = replace(describe(source, fetched, items), access=access, news=news)
     version = candidate.manifest.version
     is_current = version == gate.current_version(store, source.name)
     if not is_whole(store, source.name, version):

@@ -13,6 +13,7 @@ from baserate.sources.catalog.entries import Settings, source_from_settings
 from baserate.sources.fetching import fetch
 from baserate.sources.fetching.addresses import is_local
 from baserate.sources.formats.html_pages import is_html
+from baserate.sources.readers.columns import EACH
 from baserate.sources.readers.life_tables import is_life_table
 from baserate.sources.readers.settings import fingerprint
 from baserate.sources.source import Document, Source, SourceError, get_each
@@ -29,7 +30,7 @@ def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list
         documents = fetch(source_from_settings(name, settings), mirror=mirror)
     else:
         documents = _fetch_settling(name, settings, mirror)
-    if "as_of" in settings:
+    if str(settings.get("as_of", EACH)).casefold() != EACH:
         settings["as_of_sha256"] = fingerprint(documents)
     try:
         items = source_from_settings(name, settings).parse(documents)

@@ -143,6 +143,8 @@ class Export:
         columns, measured = self._columns, self._columns.measured
         if not columns.key and not columns.weight and measured:
             self.key = find_key_of_amounts(self.table, measured, self.table.cells(measured[0]), self._files)
+        if self.key and not (columns.key or self.key.repeats or columns.event or columns.lower or columns.keep_history):
+            self.key = None  # Nothing is open or seen twice, so renaming the rows changes nothing.
         if self.key and self.key.repeats:
             order = np.where(self.keep, np.where(self.vanished, -1.0, self._files), -np.inf)
             start, end = np.zeros(len(order)), np.where(marked, 0.0, np.nan)

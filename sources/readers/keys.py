@@ -69,7 +69,7 @@ def find_key(table: Table, taken: Collection[str], start: Floats, end: Floats, f
         key = key_of(Cells(name, _array(table, name), table.locate))
         if _identifies(key, rank, start, end, files):
             return key
-    return _starts_as_key(start, files)
+    return _starts_as_key(start, end, files)
 
 
 def find_key_of_amounts(table: Table, taken: Collection[str], measured: Cells, files: Ints) -> Key | None:
@@ -162,7 +162,7 @@ def _identifies(key: Key, rank: int, start: Floats, end: Floats, files: Ints) ->
     return not ended.any() or varies(in_file[ended], end[ended]).sum() <= _MOST_REOPENED * repeated
 
 
-def _starts_as_key(start: Floats, files: Ints) -> Key | None:
+def _starts_as_key(start: Floats, end: Floats, files: Ints) -> Key | None:
     """Starts that hardly repeat within a file, yet often do between files, show exports that overlap."""
     if not files.any() or np.isnan(start).mean() > _MOST_BLANK:
         return None
@@ -174,4 +174,7 @@ def _starts_as_key(start: Floats, files: Ints) -> Key | None:
     key = Key("", None, np.unique(moments * (place.max() + 1) + place, return_inverse=True)[1])
     # By chance, starts coincide between files at most (files - 1) times as often as within them.
     by_chance = (np.count_nonzero(place) + 1) * files.max()
-    return key if (place > 0).mean() < 0.1 and key.repeats > max(4 * by_chance, _LEAST_STARTS) else None
+    if (place > 0).mean() >= 0.1 or key.repeats <= max(4 * by_chance, _LEAST_STARTS):
+        return None
+    ended = ~np.isnan(end)
+    return key if ended.any() and _share_varying(key.codes[ended], end[ended]) <= _MOST_CORRECTED else None

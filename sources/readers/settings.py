@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.columns import EACH, Columns
+from baserate.sources.readers.history import without_history
 from baserate.sources.source import Document
 from baserate.sources.values.notation import Notation
 
@@ -13,7 +14,7 @@ from baserate.sources.values.notation import Notation
 def fingerprint(documents: Sequence[Document]) -> str:
     """The SHA-256 of the bytes, which ties `as_of` to the export that it was given for."""
     digest = hashlib.sha256()
-    for document in documents:
+    for document in without_history(documents):
         digest.update(document.content)
     return digest.hexdigest()
 
@@ -28,7 +29,8 @@ def options_in(settings: Mapping[str, Any]) -> tuple[Columns, Notation]:
 def options_for(settings: Mapping[str, Any], documents: Sequence[Document]) -> tuple[Columns, Notation, list[str]]:
     """The options that hold for these bytes, with a note on any that does not."""
     columns, notation = options_in(settings)
-    if columns.as_of and (meant_for := settings.get("as_of_sha256")) and meant_for != fingerprint(documents):
+    meant_for = settings.get("as_of_sha256")
+    if columns.as_of not in ("", EACH) and meant_for and meant_for != fingerprint(documents):
         note = f"The file has changed since --as-of {columns.as_of} was given, so that time no longer holds."
         return replace(columns, as_of=""), notation, [note]
     return columns, notation, []

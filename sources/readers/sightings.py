@@ -42,7 +42,7 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
         return None
     span = recent[-few - 1] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01)
     longest_usual = gaps[(len(gaps) - few) // 2 : -few].max()
-    is_silence = gaps[-few:] > max(4 * longest_usual, min(_LONGEST_HOLIDAY, span))
+    is_silence = gaps[-few:] > max(6 * longest_usual, min(_LONGEST_HOLIDAY, span))
     # Slips are scattered. Several times close together are work that began again.
     later = np.arange(few - 1, -1, -1)
     is_silence &= (later < 3) | (recent[-1] - recent[-few:] > 2 * longest_usual * later)
@@ -61,7 +61,8 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
         due = expected_running(start, end, after)
     # A log whose arrivals had stopped is expected to peter out.
     was_busy = len(start) >= _LEAST_ITEMS and start.max() >= min(recent[max(place - 5, 0)], after - longest_usual)
-    if until - after > max(span, 180 * DAY) or (was_busy and due >= 1):
+    is_striking = due >= 1 and until - after > 15 * longest_usual
+    if until - after > max(span, 180 * DAY) or (was_busy and (due >= _MANY_DUE or is_striking)):
         return Strays(float(after), bool(due >= _MANY_DUE))
     return None
 
