@@ -26,6 +26,7 @@ _COLUMNS: dict[str, dict[str, Any]] = {
         "help": "When the export was made, or each file's own time. Default: its latest.",
     },
     "event": {"metavar": "COL|EXPR", "help": "A flag or a condition; true means finished."},
+    "outcome": {"metavar": "COL", "help": "How each item ended, such as Resolution; gives the chance of each way."},
     "entry": {"metavar": "COL|TIME", "help": "The amount or the time at which rows came under observation."},
     "finished_only": {"is_flag": True, "default": None, "help": "Unfinished items were left out of the export."},
     "weight": {"metavar": "COL", "help": "How many items a row stands for."},

@@ -65,6 +65,12 @@ class Endings:
         logs = self._log_mass_from(knots, levels, way, curve.endless) + levels
         return np.exp(np.minimum(interpolate(np.log(np.maximum(t, _TINY)), np.log(knots), logs), 0))
 
+    def chances_by_edges(self, curve: Curve) -> Floats:
+        """[way, bin]: the chance that a new item has ended in that way by the bin's end."""
+        surviving = np.exp(-curve.hazard_at(np.concatenate([[0], self.edges, [np.inf]])))
+        surviving[-1] *= curve.endless
+        return np.cumsum(-np.diff(surviving) * self.shares, axis=1)
+
     def among(self, served: Blend, way: int) -> Blend:
         """The distribution of the totals of the items that end in this way."""
         knots, hazard = self._cut(served.curve, served.curve.hazard)

@@ -23,6 +23,8 @@ class Columns:
     """A time, or EACH for every file's own."""
     event: str = ""
     """A column of flags or a condition; true means finished."""
+    outcome: str = ""
+    """How each finished item ended."""
     entry: str = ""
     """A column; or beside `start`, a time, or NONE to look for no window."""
     finished_only: bool = False
@@ -107,5 +109,5 @@ class Columns:
     def needs(self) -> list[str]:
         """The columns that the header must have."""
         tested = [name for condition in self.conditions() for name in condition.columns()]
-        named = [self.entry * self.names_entry, self.weight, self.key * self.names_key]
+        named = [self.entry * self.names_entry, self.weight, self.outcome, self.key * self.names_key]
         return [name for name in dict.fromkeys([*self.measured, *named, *self.by, *tested]) if name]

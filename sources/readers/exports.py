@@ -14,7 +14,7 @@ from baserate.sources.readers.keys import Key, find_key, find_key_of_amounts, ke
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.states import latest_rows, lives
-from baserate.sources.values.cells import RUNNING
+from baserate.sources.readers.statuses import given_up, under_way
 from baserate.sources.values.conditions import parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.table import Table
@@ -66,7 +66,7 @@ class Export:
             spans.seen = saved if columns.as_of == EACH else np.full(len(start), self.as_of.seconds)
             return
         if columns.event:
-            spans.reopen(~marked & self.table.cells(parse_flag(columns.event).columns()[0]).among(RUNNING))
+            spans.reopen(~marked & under_way(self.table.cells(parse_flag(columns.event).columns()[0]), spans.cells[1]))
         end = np.where(marked, written, np.nan)
         if not columns.key and not columns.weight:
             self.key = find_key(self.table, columns.measured, start, end, self._files)
@@ -132,7 +132,8 @@ class Export:
         found = lives(self.key.codes[rows], times[rows], marked[rows], states)
         first, ending, state = rows[found.first], rows[found.ending], rows[found.state]
         start, end = times.copy(), np.full(len(times), np.nan)
-        start[state], end[state] = times[first], np.where(marked[state], times[ending], np.nan)
+        start[state] = times[first]
+        end[state] = np.select([marked[state], given_up(states)[found.state]], [times[ending], times[state]], np.nan)
         spans.start, spans.end = replace(spans.start, seconds=start), replace(spans.end, seconds=end)
         self._needed[first] = self._needed[ending] = True
         # An item that no new row mentions is as it was.

@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError
+from baserate.sources.readers.statuses import says_given_up
 from baserate.sources.values.cells import RUNNING, Cells, to_numpy
 
 _LEAST_OPEN = 20
@@ -12,6 +13,7 @@ _LEAST_BLANK = 5
 _LEAST_OVERTAKEN = 10
 _MOST_MIXED = 0.1
 _OPEN_ODDS = 4
+_FLAG_VALUES = 3
 
 
 def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Floats | None = None) -> bool:
@@ -31,6 +33,8 @@ def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Fl
     codes, values = to_numpy(encoded.indices), Cells(cells.name, encoded.dictionary, cells.locate)
     on_open, on_finished = (np.bincount(codes[rows], minlength=len(values)) for rows in (running, finished))
     says_open = values.among(RUNNING)
+    if says_given_up(cells.name) and len(values) <= _FLAG_VALUES and np.count_nonzero(on_open) == 1:
+        return bool(on_finished[on_open == 0].any())  # A flag such as Cancelled, which no open row has yet.
     if running.sum() < _LEAST_OPEN:
         is_blank = running.sum() >= _LEAST_BLANK and values.missing[on_open > 0].all()
         is_worded = on_open[says_open].sum() >= running.sum() / 2

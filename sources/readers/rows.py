@@ -8,16 +8,21 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
+from baserate.priors.models.competing import likely_to_end_otherwise
+from baserate.sources.readers.choosing import NOT_CHOSEN, Progress, choose
 from baserate.sources.readers.columns import NONE, Columns
 from baserate.sources.readers.exports import Export
+from baserate.sources.readers.hindsight import refuse_hindsight
 from baserate.sources.readers.ledger import Ledger
+from baserate.sources.readers.outcomes import check_outcomes
 from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.window import read_window
 from baserate.sources.values.amounts import read_amounts, refuse_asterisks, unit_in_name
 from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
-from baserate.sources.values.conditions import Test, parse_condition, parse_flag
+from baserate.sources.values.conditions import Test, parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.placeholders import refuse_placeholder_numbers
 from baserate.sources.values.relative import read_moment
@@ -47,6 +52,10 @@ class Rows:
     """Which rows are unfinished, and yet not open."""
     limits: Floats | None
     """As in `Items`."""
+    unwatched: Bools
+    """The unfinished rows that were not at risk: they ended at an unknown time, or stand for a competing ending."""
+    outcomes: tuple[list[str], Ints] | None
+    """The different outcomes, and each row's place among them."""
 
 
 class RowReader:
@@ -67,8 +76,9 @@ class RowReader:
         export = Export(table, columns, ledger, self.as_of)
         table, spans, keep = export.table, export.spans, export.keep
         self.as_of, self.history = export.as_of, export.history
-        self._choose(table, keep)
-        flagged = self._flags(table, keep) if columns.event else None
+        progress = Progress.of(table, columns, spans)
+        competing = choose(table, columns, progress, keep, ledger)
+        flagged = self._flags(table, keep, competing) if columns.event else None
         lower, upper = (
             self._from_spans(table, spans, flagged, keep) if spans else self._from_values(table, flagged, keep)
         )
@@ -85,20 +95,55 @@ class RowReader:
         if spans and not self._is_batch:
             entry, limits = self._window(table, spans, lower, np.isfinite(upper), entry, keep)
         labels, codes = table.labels(columns.by)
-        started = spans.start.seconds if spans else None
+        finished = np.isfinite(upper)
+        withdrawn = ~finished & progress.withdrawn
+        if spans:
+            withdrawn &= ~(spans.end.seconds > spans.seen)
+        unwatched = withdrawn & ~progress.ended
+        if (competing := keep & competing & finished).any():
+            data = Observations.from_intervals(
+                lower[keep], upper[keep], entry=_of(entry, keep), weight=_of(weight, keep)
+            )
+            unwatched[keep] |= likely_to_end_otherwise(data, competing[keep], codes[keep])
+            ledger.drop(keep, competing, NOT_CHOSEN)
+            ledger.notes.append(
+                "--where picks ways of ending, so the totals are among the items that end in a way it keeps. "
+                "Open rows count as far as they are likely to."
+            )
+        self._check_labels(table, progress, keep, finished, withdrawn)
         rows = np.flatnonzero(keep)
-        entry, weight, started, limits = (None if c is None else c[rows] for c in (entry, weight, started, limits))
-        keys = None if export.key is None or export.key.text is None else export.key.text.take(rows)
-        lower, upper, withdrawn = lower[rows], upper[rows], (export.vanished & np.isinf(upper))[rows]
-        return Rows(table, rows, lower, upper, entry, weight, started, labels, codes[rows], keys, withdrawn, limits)
+        outcomes = table.cells(columns.outcome).labels() if columns.outcome else None
+        return Rows(
+            table,
+            rows,
+            lower[rows],
+            upper[rows],
+            entry=_of(entry, rows),
+            weight=_of(weight, rows),
+            started=_of(progress.started, rows),
+            labels=labels,
+            codes=codes[rows],
+            keys=None if export.key is None or export.key.text is None else export.key.text.take(rows),
+            withdrawn=(withdrawn | (export.vanished & ~finished))[rows],
+            limits=_of(limits, rows),
+            unwatched=unwatched[rows],
+            outcomes=outcomes and (outcomes[0], outcomes[1][rows]),
+        )
 
-    def _choose(self, table: Table, keep: Bools) -> None:
-        for condition in self.columns.where:
-            chosen = select(table, parse_condition(condition), self.ledger.notes)
-            self.ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
-            self.ledger.drop(keep, ~chosen.holds, "not chosen by --where")
+    def _check_labels(self, table: Table, progress: Progress, keep: Bools, finished: Bools, withdrawn: Bools) -> None:
+        for name in self.columns.by:
+            refuse_hindsight(
+                table.cells(name), "group", keep & progress.ended, keep & progress.running, progress.started
+            )
+        if self.columns.outcome:
+            check_outcomes(table.cells(self.columns.outcome), keep & finished, self.columns)
+        if (keep & withdrawn).any():
+            self.ledger.notes.append(
+                "Rows that ended in another way than --event names are not open, and count as unfinished until they "
+                "ended. For the chance of each way, let them all finish, and name the column with --outcome."
+            )
 
-    def _flags(self, table: Table, keep: Bools) -> Bools:
+    def _flags(self, table: Table, keep: Bools, competing: Bools) -> Bools:
         condition = parse_flag(self.columns.event)
         chosen = select(table, condition, self.ledger.notes)
         cite = table.cells(condition.columns()[0]).cite
@@ -111,8 +156,8 @@ class RowReader:
         if is_flag and (keep & chosen.unreadable).any():
             example = f"\"{self.columns.event} == 'Done'\""
             self.ledger.hint = f"A flag is yes or no, or 1 or 0. --event also takes a condition, like {example}."
-        self.ledger.drop(keep, chosen.unreadable, "unreadable for --event", cite)
-        return chosen.holds
+        self.ledger.drop(keep, chosen.unreadable & ~competing, "unreadable for --event", cite)
+        return chosen.holds | competing
 
     def _from_spans(self, table: Table, spans: Spans, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:
         assert self.as_of
@@ -188,6 +233,10 @@ class RowReader:
                 self.ledger.drop_unreadable(keep, times.unreadable, "unreadable time", cells)
                 return np.fmax(np.round(times.seconds - spans.start.seconds, 6), 0) / (seconds_in(self.unit) or 1)
         return np.nan_to_num(self._amounts(table, cells, keep)[0])
+
+
+def _of(column: Floats | None, rows: Ints | Bools) -> Floats | None:
+    return None if column is None else column[rows]
 
 
 def _unit_of(seconds: Floats) -> str:

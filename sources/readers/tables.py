@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors import Observations
-from baserate.priors.arrays import Floats, Ints
+from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import concatenate
 from baserate.sources.fetching import read_address
@@ -25,6 +25,7 @@ from baserate.sources.readers.features import with_features
 from baserate.sources.readers.history import with_history, without_history
 from baserate.sources.readers.keys import is_named_as_key
 from baserate.sources.readers.ledger import Ledger
+from baserate.sources.readers.outcomes import outcome_labels
 from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.rows import RowReader, Rows
 from baserate.sources.readers.spans import AsOf
@@ -38,6 +39,7 @@ BINNED_ABOVE = 2_000_000
 MOST_OPEN = 1_000_000
 """In a table that is binned, so many open rows are kept one by one, to be forecast."""
 
+_CODES_PER_OUTCOME = 1 << 32
 _AS_WRITTEN = Notation()
 
 
@@ -70,12 +72,19 @@ def items_of_table(table: Table, columns: Columns) -> Items:
     return reading.tallied(batches) if is_binned and not columns.features else reading.one_by_one(rows)
 
 
+def _among(known: dict[str, int], labels: list[str], codes: Ints) -> tuple[list[str], Ints]:
+    """A batch's labels as places among those of all batches, which `known` gains."""
+    places = np.array([known.setdefault(label, len(known)) for label in labels])
+    return list(known), places[codes]
+
+
 class _Reading:
     """One pass over the batches of a table."""
 
     def __init__(self, columns: Columns, as_of: AsOf | None) -> None:
         self._columns = columns
         self.labels: dict[str, int] = {}
+        self._outcomes: dict[str, int] = {}
         self.reader = RowReader(columns, as_of)
         self.open_positions: list[Ints] = []
         """Among all the rows read, those that `tallied` kept one by one."""
@@ -88,8 +97,9 @@ class _Reading:
             rows = self.reader.read(table)
             kept += len(rows.lower)
             if len(rows.lower):
-                known = np.array([self.labels.setdefault(label, len(self.labels)) for label in rows.labels])
-                yield replace(rows, labels=list(self.labels), codes=known[rows.codes])
+                labels, codes = _among(self.labels, rows.labels, rows.codes)
+                outcomes = rows.outcomes and _among(self._outcomes, *rows.outcomes)
+                yield replace(rows, labels=labels, codes=codes, outcomes=outcomes)
             self._rows_before += len(table)
         self.reader.ledger.check(table.address, kept, self._columns.skip_bad)
 
@@ -98,23 +108,28 @@ class _Reading:
         own = rows.table.data.take(rows.positions[data.censored & ~rows.withdrawn])
         items = self.items(data, rows.codes, rows.started, rows.keys, own, is_truncated=rows.limits is not None)
         items = replace(items, withdrawn=rows.withdrawn if rows.withdrawn.any() else None, limits=rows.limits)
+        items = self._with_endings(items, rows.unwatched, rows.outcomes[1] if rows.outcomes else rows.codes)
         return with_features(items, rows.table.take(rows.positions), self._columns) if self._columns.features else items
 
     def tallied(self, batches: Iterable[Rows]) -> Items:
         """Finished rows in narrow bins, and after them the first MOST_OPEN open rows one by one."""
-        bins, room, kept = binning.Bins(), MOST_OPEN, []
+        bins, room, kept, marks = binning.Bins(), MOST_OPEN, [], []
         for rows in batches:
             data = self.observations(rows)
             is_kept = data.censored & (np.cumsum(data.censored) <= room)
             room -= int(is_kept.sum())
-            bins.add(replace(data.take(~is_kept), zeros=data.zeros), rows.codes[~is_kept])
+            ways, is_open = rows.outcomes[1] if rows.outcomes else 0, is_kept & ~rows.withdrawn
+            bins.add(replace(data.take(~is_kept), zeros=data.zeros), (rows.codes + ways * _CODES_PER_OUTCOME)[~is_kept])
             started = np.full(len(data), np.nan) if rows.started is None else rows.started
-            own = rows.table.data.take(rows.positions[is_kept])
-            self.open_positions.append(self._rows_before + rows.positions[is_kept])
+            own = rows.table.data.take(rows.positions[is_open])
+            self.open_positions.append(self._rows_before + rows.positions[is_open])
             keys = None if rows.keys is None else rows.keys.filter(is_kept)
             kept.append((data.take(is_kept), rows.codes[is_kept], started[is_kept], keys, own))
+            marks.append(np.stack([rows.withdrawn[is_kept], rows.unwatched[is_kept]]))
         self.reader.ledger.notes.append(binning.NOTE)
-        tally, codes = bins.result()
+        tally, both = bins.result()
+        outcomes, codes = np.divmod(both, _CODES_PER_OUTCOME)
+        withdrawn, unwatched = np.hstack([np.zeros((2, len(tally)), bool), *marks])
         running, running_codes, starts, running_keys, columns = zip(*kept, strict=True)
         has_keys = all(keys is not None for keys in running_keys)
         items = self.items(
@@ -124,7 +139,19 @@ class _Reading:
             pa.concat_arrays([pa.nulls(len(tally), pa.large_string()), *running_keys]) if has_keys else None,
             pa.concat_tables(columns, promote_options="permissive"),
         )
+        items = replace(items, withdrawn=withdrawn if withdrawn.any() else None)
+        items = self._with_endings(items, unwatched, np.pad(outcomes, (0, len(items) - len(tally))))
         return replace(items, open_columns=None) if tally.censored.any() else items
+
+    def _with_endings(self, items: Items, unwatched: Bools, outcomes: Ints) -> Items:
+        """The items with their `outcomes`, if a column was named, and with no time at risk for the `unwatched`."""
+        data = items.observations
+        if self._columns.outcome and not data.censored.all():
+            items = replace(items, outcomes=outcome_labels(list(self._outcomes), outcomes, ~data.censored))
+        if not unwatched.any():
+            return items
+        ages = data.lower if (unwatched & items.is_open).any() else None
+        return replace(items, observations=replace(data, lower=np.where(unwatched, data.entry, data.lower)), ages=ages)
 
     def observations(self, rows: Rows) -> Observations:
         lower, upper, unit = rows.lower, rows.upper, self.reader.unit

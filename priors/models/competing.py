@@ -1,0 +1,52 @@
+"""From all items to those that end in a chosen way, while it is not yet known how the open ones will end.
+
+An open item is at risk of a chosen ending only as far as it is likely to have one. So that every row still counts once,
+that is not done by weights: in order of age, just the expected share of the open rows keep their time at risk.
+"""
+
+import numpy as np
+
+from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.features import NO_LABEL, Labels
+from baserate.priors.data.groups import Groups
+from baserate.priors.data.observations import Observations
+from baserate.priors.models.curve import ATOM, Curve, cumulative
+from baserate.priors.models.endings import Endings
+from baserate.priors.models.risk import RiskTable
+
+_KNOTS = 300
+_MOST_OWN_GROUPS = 300
+_LEAST_ENDINGS = 10
+
+
+def likely_to_end_otherwise(data: Observations, rejected: Bools, codes: Ints) -> Bools:
+    """The unfinished rows that stand for items which will end as the `rejected` rows did. `codes` are groups."""
+    ways = Labels(np.where(data.censored, NO_LABEL, rejected.astype(np.intp)), ("chosen", "rejected"))
+    whole, chance = Endings.of(data, ways), np.zeros(len(data))
+    chance[data.censored] = _chance_rejected(data, whole)
+    if codes.any():
+        members = Groups(codes, tuple(range(codes.max() + 1))).rows()
+        for rows in sorted(members, key=len, reverse=True)[:_MOST_OWN_GROUPS]:
+            own = data.take(rows)
+            if own.censored.any() and (~own.censored).sum() >= _LEAST_ENDINGS:
+                chance[rows[own.censored]] = _chance_rejected(own, whole.for_group(own, ways.take(rows)))
+    waiting = np.flatnonzero(data.censored)
+    waiting = waiting[np.lexsort((-data.lower[waiting], codes[waiting]))]
+    chosen, owed = np.zeros(len(data), bool), 0.0
+    for row, weight, share in zip(
+        waiting.tolist(), data.weight[waiting].tolist(), chance[waiting].tolist(), strict=True
+    ):
+        owed += weight * share
+        if owed > weight / 2:
+            chosen[row], owed = True, owed - weight
+    return chosen
+
+
+def _chance_rejected(data: Observations, endings: Endings) -> Floats:
+    """For each unfinished row, by the life table of all endings. Beyond the last one, only the last shares matter."""
+    totals = data.upper[~data.censored]
+    quantiles = np.quantile(totals, np.linspace(0, 1, _KNOTS), method="inverted_cdf")
+    knots = np.union1d(np.geomspace(totals.min() / 2, totals.max(), _KNOTS // 3), quantiles) * ATOM
+    ended, at_risk = RiskTable(data, knots).counts(np.full(len(knots) - 1, 1 / _KNOTS))
+    curve = Curve(knots, cumulative(-np.log1p(-ended / (at_risk + 0.5))))
+    return endings.chance_in_the_end(curve, 1, data.lower[data.censored], "survival")

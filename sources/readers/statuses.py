@@ -1,0 +1,56 @@
+"""What the rows are that --event does not mark as finished: still running, or ended in another way."""
+
+import re
+
+import numpy as np
+
+from baserate.priors.arrays import Bools
+from baserate.sources.values.cells import RUNNING, Cells, fold
+
+_GIVEN_UP = re.compile(
+    r"(?:(?:closed|resolved|is)\W+)?(?:cancel+ed(?: by.*)?|won.?t ?(?:do|fix)|duplicated?|rejected|declined|abandoned"
+    r"|invalid|obsolete|withdrawn|aborted|failed|failure|error|timeout|timed out|killed|terminated|skipped|expired"
+    r"|deleted|removed|discarded|dropped|void(?:ed)?|lost|not planned|not a bug|can.?(?:no)?t reproduce)\W*"
+)
+_COMPLETED = re.compile(r"done|closed|completed?|finished|fixed|success|succeeded|merged")
+_UNDER_WAY = re.compile(r"to ?do|backlog|new|reopened|blocked|on hold|(?:in )?(?:review|testing)|(?:waiting|ready)\b.*")
+_UPDATE_NAME = re.compile(r"(?i)updat|modif|chang")
+_ENDING_NAME = re.compile(r"(?i)resol|clos|finish|complet|ended|done")
+
+
+def says_given_up(text: str) -> bool:
+    """Whether a word, such as Cancelled or Won't Fix, says that an item was ended without being done."""
+    return bool(_GIVEN_UP.fullmatch(_plain(text)))
+
+
+def given_up(status: Cells) -> Bools:
+    """Which cells say so."""
+    return _saying(status, _GIVEN_UP)
+
+
+def under_way(status: Cells, end: Cells) -> Bools:
+    """Which unmarked rows run on past the time in `end`: their status says so, or that time is only the last update."""
+    if _UPDATE_NAME.search(end.name):
+        return ~given_up(status) & ~_saying(status, _COMPLETED)
+    return status.among(RUNNING) | _saying(status, _UNDER_WAY)
+
+
+def ended_otherwise(status: Cells, unmarked: Bools, end: Cells | None = None, has_end: Bools | None = None) -> Bools:
+    """Which `unmarked` rows are not open. `has_end` marks those whose `end` holds a time.
+
+    Where every row has a time, and nothing says that it is an ending, it is when the item was last seen.
+    """
+    says_so = given_up(status)
+    if end is None or has_end is None:
+        return unmarked & (says_so | _saying(status, _COMPLETED))
+    holds_endings = bool((unmarked & end.missing).any() or _ENDING_NAME.search(end.name))
+    return unmarked & (says_so | (has_end & (holds_endings | _saying(status, _COMPLETED))))
+
+
+def _saying(status: Cells, pattern: re.Pattern[str]) -> Bools:
+    words, codes = status.spellings
+    return np.array([bool(pattern.fullmatch(_plain(word))) for word in words], bool)[codes]
+
+
+def _plain(text: str) -> str:
+    return fold(text).replace("_", " ")
