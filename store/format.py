@@ -19,7 +19,7 @@ NAME = re.compile(r"\w[\w-]{0,63}")
 VERSION_DIGITS = 12
 VERSION = re.compile(f"[0-9a-f]{{{VERSION_DIGITS}}}")
 
-Record = TypeVar("Record", "Manifest", "Fetch", "Event", "Pending")
+Record = TypeVar("Record", "Manifest", "Fetch", "Event", "Pending", "Alerted")
 
 
 class DamagedError(BaserateError):
@@ -45,6 +45,19 @@ class Fetch:
     """What a refresh says on finding that version unchanged."""
     checksums: Mapping[str, str] = field(default_factory=dict)
     """By key, the SHA-256 of the files outside that version's folder which were made from these documents."""
+
+
+@dataclass(frozen=True)
+class Alerted:
+    """What one way of alerting has been told of a prior, so that it is told nothing twice."""
+
+    conditions: list[str] = field(default_factory=list)
+    """The kinds of trouble that last."""
+    version: str = ""
+    overdue: list[str] = field(default_factory=list)
+    """A digest for each item that is open in that version, and has been reported as overdue."""
+    unsent: list[list[str]] = field(default_factory=list)
+    """The kind and the text of each alert that has not got through yet, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +125,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def encode(record: Manifest | Fetch | Event | Pending | None = None) -> bytes:
+def encode(record: Manifest | Fetch | Event | Pending | Alerted | None = None) -> bytes:
     """JSON that carries the format version and its own checksum."""
     return _sealed({"format_version": FORMAT_VERSION, **(asdict(record) if record else {})})
 

@@ -14,6 +14,7 @@ from baserate.store.store import WRITTEN_BY_STORE, Store
 from baserate.store.tables import SCHEMAS
 
 PENDING = ".baserate-pending.json"
+ALERTED = {channel: f".baserate-alerted-{channel}.json" for channel in ("events", "notify")}
 _FOLDERS = ("snapshots", "raw", "fetched", "open", "forecasts", "log")
 
 
@@ -110,6 +111,7 @@ class Inventory:
         keys += [*self.data(), *self.leftovers()]
         keys += [f"{name}/forecasts/{version}.parquet" for version in store.forecast_versions(name)]
         keys += [f"{name}/track_record.parquet"] if has_track_record(store, name) else []
+        keys += [f"{name}/{file}" for file in ALERTED.values()]
         sizes = store.files.sizes(name)
         return {key: sizes[key] for key in (*keys, f"{name}/{PENDING}", *log.keys()) if key in sizes}
 

@@ -12,8 +12,20 @@ import pyarrow as pa
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.store.atomic import PUBLIC
-from baserate.store.format import DamagedError, Event, Fetch, Manifest, Pending, check_name, checksum, encode, now
+from baserate.store.format import (
+    Alerted,
+    DamagedError,
+    Event,
+    Fetch,
+    Manifest,
+    Pending,
+    check_name,
+    checksum,
+    encode,
+    now,
+)
 from baserate.store.inventory import (
+    ALERTED,
     PENDING,
     Inventory,
     drafts,
@@ -111,6 +123,9 @@ class Writer:
             self._refuse_if_there("track_record.parquet")
         marked = table.replace_schema_metadata((table.schema.metadata or {}) | {WRITTEN_BY_STORE: b""})
         self._write("track_record.parquet", to_parquet(marked))
+
+    def keep_alerted(self, channel: str, alerted: Alerted) -> None:
+        self._write(ALERTED[channel], encode(alerted))
 
     def publish(self, version: str, detail: str = "") -> None:
         """Makes a stored version the current one."""

@@ -11,6 +11,7 @@ from baserate.flows.cli import main
 from .loopback import web  # noqa: F401 (a fixture)
 from .manual import filled_store, run_examples  # noqa: F401 (fixtures)
 from .postgres import postgres  # noqa: F401 (a fixture)
+from .webhook import webhook  # noqa: F401 (a fixture)
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

@@ -34,6 +34,13 @@ _shared_options = with_options(
         "--export", metavar="DIR|DATABASE_URL", help="Keep flat tables of all priors and forecasts current there."
     ),
     click.option(
+        "--notify",
+        metavar="URL",
+        envvar="BASERATE_NOTIFY",
+        show_envvar=True,
+        help="Send alerts to this webhook or Apprise address, which is kept secret.",
+    ),
+    click.option(
         "--keep",
         type=click.IntRange(min=1),
         metavar="N",

@@ -11,20 +11,20 @@ from typing import Any
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.client.schemas.objects import State
+from prefect.events import emit_event
 from prefect.runtime import deployment, flow_run
 from prefect.states import Completed, Failed
 
 from baserate.flows.orchestration.cluster import dask_cluster
 from baserate.flows.orchestration.parameters import DiscreetFlow, restored
-from baserate.flows.orchestration.runs import skip_missed_runs
+from baserate.flows.orchestration.runs import drop_old_runs, skip_missed_runs
 from baserate.flows.orchestration.tasks import TaskSteps
+from baserate.flows.steps.alerting import Alert
 from baserate.flows.steps.plan import plan_refresh
 from baserate.flows.steps.result import RefreshResult, explained, tally
 from baserate.flows.text import PROGRESS_LOG, note, printable, readable
 from baserate.priors.errors import BaserateError
 from baserate.store.format import now
-
-NAME = "baserate-refresh"
 
 
 class RefreshError(BaserateError):
@@ -35,7 +35,7 @@ class RefreshError(BaserateError):
         self.results = list(results)
 
 
-@partial(DiscreetFlow, name=NAME, persist_result=False)
+@partial(DiscreetFlow, name="baserate-refresh", persist_result=False)
 def refresh(
     names: list[str] | None = None,
     store: str | None = None,
@@ -47,6 +47,7 @@ def refresh(
     report: str | None = None,
     export: str | None = None,
     keep: int | None = None,
+    notify: str | None = None,
 ) -> State:
     """Fetches, fits and publishes all sources or the named ones. The parameters are the options of `baserate refresh`.
 
@@ -57,7 +58,7 @@ def refresh(
     # A scheduled run has no caller to print what it returns.
     tell = note if deployment.id and not flow_run.parent_flow_run_id else lambda text: None
     try:
-        results = _refresh(dask, report, restored(options | {"offline": offline, "accept": accept}))
+        results = _refresh(dask, report, restored(options | {"offline": offline, "accept": accept, "notify": notify}))
     except Exception as error:
         tell(f"{now()} The refresh failed: {explained(error)}")
         raise explained(error) from None
@@ -83,13 +84,25 @@ def _refresh(dask: str | None, report: str | None, options: dict[str, Any]) -> l
     skip_missed_runs()
     plan = plan_refresh(**options)
     with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
-        results = plan.run(lambda name: TaskSteps(name, _log_progress, cluster, workers), remote=bool(dask))
+        steps = partial(TaskSteps, progress=_log_progress, cluster=cluster, workers=workers)
+        results = plan.run(steps, remote=bool(dask), events=partial(_emit, plan.store.location))
     _record(results, plan.store.location)
+    if plan.keep:
+        drop_old_runs(plan.keep)
     if report:
         from baserate.flows.report.page import write_report
 
         write_report(plan.store, Path(report))
     return results
+
+
+def _emit(location: str, alert: Alert) -> bool:
+    resource = {
+        "prefect.resource.id": f"baserate.prior.{alert.name}",
+        "prefect.resource.name": alert.name,
+        "baserate.store": location,
+    }
+    return bool(emit_event(f"baserate.{alert.kind}", resource, payload={"title": alert.headline, "text": alert.text}))
 
 
 def _log_progress(name: str, doing: str) -> None:

@@ -8,6 +8,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
 from baserate.flows.destinations import check_store_is_apart
+from baserate.flows.steps.alerting import Channel, alert
 from baserate.flows.steps.keeping import keep_only
 from baserate.flows.steps.refreshing import rebuild_version, refresh_source
 from baserate.flows.steps.result import RefreshResult, explained
@@ -31,10 +32,19 @@ class RefreshPlan:
     export: str = field(default="", repr=False)
     """A folder or a database's URL, which may hold a password."""
     keep: int | None = None
+    notify: str = field(default="", repr=False)
 
-    def run(self, runner_for: Callable[[str], Runner], *, remote: bool = False) -> list[RefreshResult]:
+    def run(
+        self, runner_for: Callable[[str], Runner], *, remote: bool = False, events: Channel | None = None
+    ) -> list[RefreshResult]:
         """A result for each source. If exporting or pruning fails, there is one more, named `--export` or `--keep`."""
-        results = self._refresh(runner_for, remote)
+        channels = {"events": events} if events else {}
+        if self.notify:
+            channels["notify"] = _notifier(self.notify)
+        results = [
+            result if "@" in ref else alert(self.store, result, channels)
+            for ref, result in zip(self.jobs, self._refresh(runner_for, remote), strict=True)
+        ]
         if self.export:
             from baserate.flows.steps.exporting import export
 
@@ -57,6 +67,12 @@ class RefreshPlan:
             return pool.starmap(work, calls, chunksize=1)
 
 
+def _notifier(address: str) -> Channel:
+    from baserate.flows.steps.notifying import notifier  # Apprise is slow to import.
+
+    return notifier(address)
+
+
 def _failure_of(runner: Runner, label: str, step: Callable[..., None], *arguments: object) -> list[RefreshResult]:
     try:
         runner.run(label, step, *arguments)
@@ -76,16 +92,10 @@ def plan_refresh(
     accept: bool = False,
     export: str | None = None,
     keep: int | None = None,
+    notify: str | None = None,
 ) -> RefreshPlan:
     """Reads the catalogue as it is now, and refuses what cannot work before anything is started."""
-    if offline and mirror:
-        raise InputError("Give --offline or --mirror, not both.")
-    if mirror and is_local(mirror) and not local_path(mirror).is_dir():
-        raise InputError(f"The mirror {mirror} is not a folder. Give a folder or a URL that holds host/path.")
-    if catalog and not Path(catalog).exists():
-        raise InputError(f"The catalogue {catalog} does not exist. Check --catalog and BASERATE_CATALOG.")
-    if keep is not None and keep < 1:
-        raise InputError(f"--keep cannot be {keep}: the current version always stays. Give 1 or more.")
+    _check_options(catalog, mirror, offline, keep, notify)
     opened = Store(store)
     if export:
         from baserate.flows.steps.exporting import check_export
@@ -105,4 +115,19 @@ def plan_refresh(
         else:
             raise unknown_name("source", ref, sources)
     uses_network = not offline and not (mirror and is_local(mirror))
-    return RefreshPlan(opened, jobs, uses_network, export or "", keep)
+    return RefreshPlan(opened, jobs, uses_network, export or "", keep, notify or "")
+
+
+def _check_options(
+    catalog: str | None, mirror: str | None, offline: bool, keep: int | None, notify: str | None
+) -> None:
+    if offline and mirror:
+        raise InputError("Give --offline or --mirror, not both.")
+    if mirror and is_local(mirror) and not local_path(mirror).is_dir():
+        raise InputError(f"The mirror {mirror} is not a folder. Give a folder or a URL that holds host/path.")
+    if catalog and not Path(catalog).exists():
+        raise InputError(f"The catalogue {catalog} does not exist. Check --catalog and BASERATE_CATALOG.")
+    if keep is not None and keep < 1:
+        raise InputError(f"--keep cannot be {keep}: the current version always stays. Give 1 or more.")
+    if notify:
+        _notifier(notify)

@@ -13,15 +13,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+import duckdb
 import psutil
+import psycopg
 import pytest
 import requests
 from distributed import LocalCluster
 
 from baserate.store import Store
 
+from ...webhook import TOKEN
+from ..forecasts.conftest import Tracker
+
 BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
 SECRETS = {"TOKEN": "token-5f1d3c9a7e", "password": "mirror-8b2e6d4f0a", "key": "query-1c7a9e3b5d"}
+SECRETS |= {"webhook": TOKEN, "database": "pg-s3cret-of-the-tests"}
 
 
 def eventually(condition):
@@ -139,6 +145,48 @@ def test_serve_from_its_first_run_to_a_kill_and_a_clean_stop(machine, web, minut
     assert all(map(is_gone, children))
     assert machine.leaks() == []
     assert "Traceback" not in (machine.folder / "output.log").read_text()
+
+
+def test_serve_delivers_a_trackers_forecasts_and_alerts(machine, web, webhook, postgres):
+    with psycopg.connect(postgres) as database:
+        database.execute("CREATE SCHEMA served")
+    postgres += "?options=-csearch_path%3Dserved"
+    exports = [Tracker(0).export(day) for day in (200, 204, 208)]
+    first, second, third = (rows.to_csv(index=False).encode() for rows in exports)
+    address = web.serve("/tickets.csv", first, second, 404, third)
+    machine.store.catalog_path.write_text(f'[tickets]\naddress = "{address}"\nstart = "Created"\nend = "Resolved"\n')
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = ("--every", "2s", "--port", port, "--export", postgres, "--notify", webhook.url, "--keep", 2)
+    others = machine.query("SELECT id FROM flow_run WHERE parameters NOT LIKE '%tickets%' AND state_type = 'COMPLETED'")
+    serve = machine.start("serve", "tickets", *options)
+
+    seen = {"duckdb": set(), "postgres": set()}
+    counted = "SELECT version, count(*) FROM {} WHERE name = 'tickets' GROUP BY version"
+    expected = {rows.Resolved.isna().sum() for rows in exports}
+
+    def both_have_seen_every_version():
+        with suppress(FileNotFoundError, duckdb.IOException):
+            path = f"{machine.store.location}/tickets/forecasts/{machine.store.current('tickets')}.parquet"
+            seen["duckdb"].add(tuple(duckdb.sql(counted.format(f"'{path}'")).fetchall()))
+        with suppress(psycopg.errors.UndefinedTable), psycopg.connect(postgres) as database:
+            seen["postgres"].add(tuple(database.execute(counted.format("forecasts")).fetchall()))
+        return len(seen["duckdb"]) == len(seen["postgres"] - {()}) == 3
+
+    eventually(both_have_seen_every_version)
+    assert seen["duckdb"] == seen["postgres"] - {()}
+    assert {count for ((_, count),) in seen["duckdb"]} == expected
+    events = "SELECT event FROM events WHERE resource_id = 'baserate.prior.tickets' ORDER BY occurred"
+    kinds = ["overdue", "overdue", "failed", "recovered", "overdue"]
+    eventually(lambda: machine.query(events) == [(f"baserate.{kind}",) for kind in kinds])
+    assert [title.split()[2] for title in webhook.titles] == kinds
+    serve.send_signal(signal.SIGTERM)
+    assert serve.wait() == 0
+    assert len(machine.store.versions("tickets")) == 2
+    ended = "SELECT id FROM flow_run WHERE state_type IN ('COMPLETED', 'FAILED')"
+    assert len(machine.query(f"{ended} AND parameters LIKE '%tickets%'")) <= 2
+    assert set(others) <= set(machine.query(ended))
+    assert machine.leaks() == []
 
 
 def check_that_the_api_needs_the_secret(machine, url):
