@@ -71,6 +71,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
       baserate show pharaohs --plot pharaohs.png
     """
     from baserate.flows.inspection.changes import change_of, describe_change
+    from baserate.flows.inspection.features import describe_features, feature_facts
     from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.flows.inspection.trust import describe_scores
     from baserate.store import Store
@@ -85,11 +86,12 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
         plot_prior(prior, plot, group)
         note(f"Wrote {plot}.")
     if as_json:
-        print_rows([row | {"change": change_of(prior, row["group"])} for row in _nested(tables)], as_json)
+        features = {"features": feature_facts(prior)}
+        print_rows([row | {"change": change_of(prior, row["group"])} | features for row in _nested(tables)], as_json)
         return
     _print_facts(tables["prior"])
     say()
-    if lines := describe_change(prior, group):
+    for lines in filter(None, (describe_change(prior, group), describe_features(prior))):
         for line in (*lines, ""):
             say(line)
     say("Fits to all groups together:" if tables["pooled_fits"] else "Fits:")

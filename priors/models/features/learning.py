@@ -9,6 +9,7 @@ import numpy as np
 from baserate.priors.data.features import Labels
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
+from baserate.priors.models.curve import ATOM
 from baserate.priors.models.features.candidates import choose_knots, fit_candidates
 from baserate.priors.models.features.donors import Background
 from baserate.priors.models.features.judging import Verdict
@@ -47,4 +48,5 @@ def learn(items: Items, whole: GroupPrior) -> FeatureModel | None:
         return None
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))
-    return FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain)
+    share_seen = history.curve.chance_by(0, whole.seen[1] * ATOM).item()
+    return FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)

@@ -49,6 +49,8 @@ class FeatureModel:
     """Of the featureless curve, at the ensemble's knots."""
     background: Background
     gain: Gain
+    share_seen: float
+    """Of all totals, the share that is no longer than the longest that was seen to end."""
     recency: Recency | None = None
 
     @property

@@ -22,7 +22,7 @@ _FAR = 35.0
 _ROUNDS = 6
 _SMALL = 3000
 """Below this many rows a fold is fitted afresh, penalties too. Above, one step from the fit to all rows does."""
-_SCALE_NOISE = 1.0
+_SCALE_NOISE = 0.8
 _MOST_RESIDUALS = 4000
 _SHAPES = Fitter(families=["loglogistic", "lognormal", "weibull"])
 

@@ -14,11 +14,12 @@ from baserate.priors.models.features.terms import NUMBER, Coded, Term, first_pla
 
 _MOST_DENSE_LEVELS = 160
 """The commonest levels are solved for together with the numbers. The others are reached by conjugate gradients."""
-_USUAL_SIZE = 0.15
+_USUAL_SIZE = 0.1
 """How large an effect is taken to be, in units of the noise, until the rows say otherwise."""
-_USUAL_WEIGHT = 0.3
+_USUAL_WEIGHT = 1.0
 _USUAL_BEND = 0.5
-_LEAST_VARIANCE = 1e-7
+_USUAL_VALUE = 0.3
+_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Ridge:
             blocks.append(block)
             penalties.append(kinds + len(usual))
             usual += [_USUAL_SIZE * size for size in sizes]
-            support.append(np.full(len(kinds), np.inf) if term.kind == NUMBER else count)
+            support.append(np.append(np.full(len(kinds) - len(count), np.inf), count))
         self._blocks, self._basis = blocks[1:], sparse.block_diag(blocks, format="csr")
         self._penalty: Ints = np.concatenate(penalties)
         self._usual = (np.array(usual) * noise) ** 2
@@ -134,8 +135,12 @@ def _basis(term: Term, counts: Floats) -> tuple[sparse.sparray, Ints, list[float
     line = line / max(np.abs(line).max(), 1e-300)
     line = line - shares @ line
     line /= max(np.sqrt(shares @ line**2), 1e-12)
-    steps = np.tri(bends, bends - 1, -1) * np.sqrt(np.diff(line)) if bends > 2 else np.zeros((bends, 0))
+    rank = np.cumsum(shares) - shares / 2 + np.linspace(0, 1, bends)
+    nodes = np.unique(line[np.searchsorted(rank, np.linspace(rank[0], rank[-1], _STEPS + 1)).clip(max=bends - 1)])
+    steps = np.clip((line[:, None] - nodes[:-1]) / np.diff(nodes), 0, 1) * np.sqrt(np.diff(nodes))
     steps -= shares @ steps
     steps -= np.outer(line, shares * line @ steps)
-    block = linalg.block_diag(np.column_stack([line, steps]), [[1.0], [0.0]])
-    return sparse.csr_array(block), np.array([0, *[1] * steps.shape[1], 2]), [1.0, _USUAL_BEND, _USUAL_BEND]
+    smooth = np.pad(np.column_stack([line, steps]), ((0, 2), (0, 0)))
+    kinds = np.repeat(np.arange(4), [1, steps.shape[1], bends, 2])
+    block = sparse.hstack([sparse.csr_array(smooth), sparse.eye_array(term.size)], format="csr")
+    return block, kinds, [1.0, _USUAL_BEND, _USUAL_VALUE, _USUAL_BEND]

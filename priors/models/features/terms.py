@@ -16,7 +16,8 @@ NUMBER, LABEL, LIST = "number", "label", "list"
 GAP_CODE = 63
 """A tree's input has the codes 0 to 63, so that a set of them is one 64-bit number."""
 
-_BENDS = 9
+_BENDS = 16
+_MOST_VALUES = 150
 _MOST_LEVELS = 20_000
 _MOST_LABELS_IN_ROW = 32
 _LEVELS_FOR_TREES = 32
@@ -67,9 +68,11 @@ class Term:
         if not len(known):
             return cls(name, NUMBER, True, bends=np.zeros(1))
         values, log_unit = np.unique(known), _log_unit(known)
-        bends = values if len(values) <= _BENDS + 3 else _quantiles(known, np.linspace(0.002, 0.998, _BENDS))
-        if len(bends) < _BENDS and len(values) > len(bends):
-            bends = np.union1d(bends, _quantiles(values, np.linspace(0, 1, _BENDS - len(bends) + 2)))
+        if len(values) <= min(_MOST_VALUES, max(_BENDS, len(known) / 3)):
+            bends = values
+        else:
+            shares = np.linspace(0.002, 0.998, _BENDS)
+            bends = np.union1d(_quantiles(known, shares), _quantiles(values, shares[3:-1:3]))
         return cls(name, NUMBER, len(known) < len(feature), (), bends, cuts_of(known), log_unit)
 
     @property
