@@ -41,7 +41,7 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
         return prior
     from baserate.priors.models.features.learning import learn  # It imports LightGBM, which takes a second.
 
-    return replace(prior, features=learn(items, whole))
+    return replace(prior, features=learn(items, whole, fitter.half_life))
 
 
 def build_prior(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 
 from baserate.priors.data.features import Labels
 from baserate.priors.data.items import Items
+from baserate.priors.data.timeline import Timeline
 from baserate.priors.errors import InputError
 from baserate.priors.models.curve import ATOM
 from baserate.priors.models.features.candidates import choose_knots, fit_candidates
@@ -15,15 +17,17 @@ from baserate.priors.models.features.donors import Background
 from baserate.priors.models.features.judging import Verdict
 from baserate.priors.models.features.model import GROUP, FeatureModel
 from baserate.priors.models.features.sample import Sample
+from baserate.priors.models.features.trend import recency_of, recent_weights
 from baserate.priors.models.group_prior import GroupPrior
 
+_ALWAYS = 0
 LEAST_FINISHED = 25
 _CLEAR_GAIN = 1.0
 """In standard errors."""
 _BACKGROUND = 2000
 
 
-def learn(items: Items, whole: GroupPrior) -> FeatureModel | None:
+def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureModel | None:
     """The model of the items' features, if on held-out items it clearly beats the prior without them.
 
     An item's group is one more feature, and the others must then beat a model of the group alone.
@@ -36,6 +40,9 @@ def learn(items: Items, whole: GroupPrior) -> FeatureModel | None:
     if items.groups:
         features[GROUP] = Labels(items.groups.codes, items.groups.names)
     sample = Sample.of(data, features, items.started)
+    follows_time = sample.started is not None and half_life != inf
+    if follows_time and (whole.recency or _ALWAYS):
+        sample = replace(sample, weight=recent_weights(len(sample)))
     knots = choose_knots(history.curve, sample.data)
     ensemble, by_fold = fit_candidates(sample, history.curve, knots)
     verdict, rival = Verdict.of(sample, by_fold), ensemble.plain
@@ -49,4 +56,8 @@ def learn(items: Items, whole: GroupPrior) -> FeatureModel | None:
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))
     share_seen = history.curve.chance_by(0, whole.seen[1] * ATOM).item()
-    return FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
+    model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
+    if not follows_time or not (timeline := Timeline.of(items)):
+        return model
+    timeline = replace(timeline, data=sample.data, started=sample.started)
+    return replace(model, recency=recency_of(model, sample, timeline, half_life))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -14,9 +13,8 @@ from baserate.priors.data.observations import Observations
 from baserate.priors.models.features.terms import Term
 
 MOST_ITEMS = 200_000
-_HALF = 0
 _FOLDS = 5
-_BLOCKS = 10
+_BLOCKS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +26,8 @@ class Sample:
     folds: Ints
     started: Floats | None
     """Rising; None unless every row has a start."""
+    weight: Floats
+    """Of each row in the fits."""
 
     @classmethod
     def of(cls, data: Observations, features: Mapping[str, Feature], started: Floats | None) -> Sample:
@@ -52,16 +52,7 @@ class Sample:
         taken = {name: features[name].take(rows) for name in sorted(features)}
         terms = tuple(Term.of(name, feature) for name, feature in taken.items())
         values = tuple(term.as_numbers(taken[term.name]) for term in terms)
-        return cls(replace(data.take(rows), weight=np.ones(size)), terms, values, folds, started)
-
-    @cached_property
-    def weight(self) -> Floats:
-        """Of each row in the fits."""
-        if self.started is None or not _HALF:
-            return np.ones(len(self))
-        weight = 0.5 ** (np.arange(len(self))[::-1] / len(self) / _HALF)
-        weight = 0.5 + 0.5 * weight / weight.mean()
-        return weight * weight.sum() / (weight @ weight)
+        return cls(replace(data.take(rows), weight=np.ones(size)), terms, values, folds, started, np.ones(size))
 
     def __len__(self) -> int:
         return len(self.data)
