@@ -86,6 +86,8 @@ class Manifest:
     documents: list[dict[str, str]] = field(default_factory=list)
     tables: Mapping[str, str] = field(default_factory=dict)
     """The SHA-256 of each `<table>.parquet`."""
+    blocks: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For large tables, the checksums of their blocks, so that a part can be read and checked alone."""
     compressed: bool = False
     """Whether its documents are in snapshots/, and not in raw/ as release 0.1.0 kept them."""
 

@@ -35,6 +35,7 @@ def items_table(name: str, items: Items) -> pa.Table:
         "outcome": items.outcomes and _text(items.outcomes),
         **{_FEATURE + feature: _feature_column(values) for feature, values in items.features.items()},
     }
+    columns["upper"] = pa.array(columns["upper"], mask=data.upper == data.lower)  # Halves the size of the totals.
     if (own := items.open_columns) is not None:
         columns |= {_OWN + column: own[column] for column in own.column_names}
     facts = {fact: getattr(items, fact) for fact in _PLAIN_FACTS}
@@ -49,6 +50,7 @@ def items_from_table(table: pa.Table, population: bool = False) -> Items:
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     calendar = Calendar(*facts["calendar"]) if facts.get("calendar") else None
     lower, upper, weight, entry = (_numbers(columns[column]) for column in ROW_COLUMNS)
+    upper = np.where(np.isnan(upper), lower, upper)
     groups = _labels(columns["group"])
     own = {name.removeprefix(_OWN): column for name, column in columns.items() if name.startswith(_OWN)}
     plain: dict[str, Any] = {fact: facts[fact] for fact in _PLAIN_FACTS if fact in facts}
@@ -77,13 +79,18 @@ def _times(started: Floats, calendar: Calendar | None) -> pa.Array:
     if calendar is None:
         return pa.array(started, mask=np.isnan(started))
     moments = np.round(np.nan_to_num(started) * calendar.seconds_per_unit * _MICROSECONDS).astype(np.int64)
-    return pa.array(moments, pa.timestamp("us", "UTC" if calendar.zoned else None), mask=np.isnan(started))
+    moments, unit = (moments, "us") if (moments % 1000).any() else (moments // 1000, "ms")
+    return pa.array(moments, pa.timestamp(unit, "UTC" if calendar.zoned else None), mask=np.isnan(started))
 
 
 def _amounts(times: pa.Array, calendar: Calendar | None) -> Floats:
     if calendar is None:
         return _numbers(times)
-    return _numbers(times.cast(pa.int64())) / _MICROSECONDS / calendar.seconds_per_unit
+    return (
+        _numbers(times.cast(pa.timestamp("us", times.type.tz)).cast(pa.int64()))
+        / _MICROSECONDS
+        / calendar.seconds_per_unit
+    )
 
 
 def _numbers(column: pa.Array) -> Floats:

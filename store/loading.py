@@ -17,20 +17,21 @@ from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.provenance import Provenance
 from baserate.priors.models.recency import Recency
+from baserate.store.partial import GroupedFile, GroupedTable
 from baserate.store.tables import ROW_COLUMNS, to_rows
 
 PRIOR_TABLES = ("prior", "observations", "fits", "pooled_fits", "models")
 
 
-def prior_from_tables(tables: Mapping[str, pa.Table]) -> Prior:
-    (head,) = to_rows(tables["prior"].slice(0, 1))
+def prior_from_tables(stored: Mapping[str, pa.Table | GroupedFile]) -> Prior:
+    tables = {name: t if isinstance(t, GroupedFile) else GroupedTable(t) for name, t in stored.items()}
+    (head,) = to_rows(tables["prior"].first_row())
     head["notes"] = tuple(head["notes"])
     parts = _StoredParts(tables, head["is_population"])
     provenance = Provenance(**{field.name: head[field.name] for field in fields(Provenance)})
-    if not head["group"]:
-        return Prior(parts[""], {}, head["sampling"], head["unit"], provenance, _fitter(parts[""]))
-    whole = _part(tables["observations"], tables["pooled_fits"], parts.rows("models", ""), head["is_population"])
-    return Prior(whole, parts, head["sampling"], head["unit"], provenance, _fitter(whole))
+    fits = tables["pooled_fits" if head["group"] else "fits"].rows("")
+    whole = _part(tables["observations"], fits, tables["models"].rows(""), head["is_population"])
+    return Prior(whole, parts if head["group"] else {}, head["sampling"], head["unit"], provenance, _fitter(whole))
 
 
 def _fitter(whole: GroupPrior) -> Fitter:
@@ -40,38 +41,28 @@ def _fitter(whole: GroupPrior) -> Fitter:
 class _StoredParts(Mapping[str, GroupPrior]):
     """A group's part is made when it is first asked for, so that one forecast does not pay for thousands of groups."""
 
-    def __init__(self, tables: Mapping[str, pa.Table], population: bool) -> None:
+    def __init__(self, tables: Mapping[str, GroupedTable | GroupedFile], population: bool) -> None:
         self._tables, self._population = tables, population
-        self._spans = {table: _spans(tables[table]) for table in ("observations", "fits", "models")}
-        self._made: dict[str, GroupPrior] = {}
-
-    def rows(self, table: str, group: str) -> pa.Table:
-        return self._tables[table].slice(*self._spans[table].get(group, (0, 0)))
+        names = (name for piece in tables["prior"].pieces(["group"]) for name in piece["group"].to_pylist())
+        self._made: dict[str, GroupPrior | None] = dict.fromkeys(names)
 
     def __getitem__(self, group: str) -> GroupPrior:
-        if group not in self._spans["fits"]:
-            raise KeyError(group)
-        if group not in self._made:
-            observations, fits, model = (self.rows(table, group) for table in self._spans)
-            self._made[group] = _part(observations, fits, model, self._population)
-        return self._made[group]
+        if (part := self._made[group]) is None:
+            observations, fits, model = (self._tables[t].rows(group) for t in ("observations", "fits", "models"))
+            part = self._made[group] = _part(GroupedTable(observations), fits, model, self._population)
+        return part
+
+    def __contains__(self, group: object) -> bool:
+        return group in self._made
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._spans["fits"])
+        return iter(self._made)
 
     def __len__(self) -> int:
-        return len(self._spans["fits"])
+        return len(self._made)
 
 
-def _spans(table: pa.Table) -> dict[str, tuple[int, int]]:
-    """Each group's first row and number of rows: they are stored together."""
-    tallies = table["group"].value_counts()
-    counts = tallies.field("counts").to_pylist()
-    starts = np.cumsum([0, *counts])[:-1].tolist()
-    return dict(zip(tallies.field("values").to_pylist(), zip(starts, counts, strict=True), strict=True))
-
-
-def _part(observations: pa.Table, fits: pa.Table, model: pa.Table, population: bool) -> GroupPrior:
+def _part(observations: GroupedTable | GroupedFile, fits: pa.Table, model: pa.Table, population: bool) -> GroupPrior:
     data = _observations(observations, population) if len(observations) else None
     served, recency = (_blend(model), _recency(model)) if len(model) else (None, None)
     return GroupPrior(data, tuple(map(_fit, to_rows(fits))), served, recency)
@@ -84,9 +75,16 @@ def _floats(column: pa.ChunkedArray | pa.Array) -> Floats:
     )
 
 
-def _observations(rows: pa.Table, population: bool) -> Observations:
-    lower, upper, weight, entry = (_floats(rows[column]) for column in ROW_COLUMNS)
-    if "unseen" in rows.column_names and (unseen := _floats(rows["unseen"])).any():
+def _observations(rows: GroupedTable | GroupedFile, population: bool) -> Observations:
+    names, first = (*ROW_COLUMNS, "unseen"), 0
+    # Zeros that are never written take no memory, and most priors have no entry and nothing unseen.
+    lower, upper, weight, entry, unseen = columns = [np.zeros(len(rows)) for _ in names]
+    for piece in rows.pieces(names):
+        for name, column in zip(names, columns, strict=True):
+            if name in piece.column_names and (values := _floats(piece[name])).any():
+                column[first : first + len(piece)] = values
+        first += len(piece)
+    if unseen.any():
         return Observations(lower, upper, weight + unseen, entry, population, unseen=unseen > 0)
     return Observations(lower, upper, weight, entry, population)
 

@@ -1,6 +1,6 @@
 """Tables as compact Parquet files that DuckDB, polars, pandas and R read, and back."""
 
-from typing import Any, BinaryIO
+from io import RawIOBase
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from baserate.priors.arrays import Floats
 
 # One group's rows are read without the others', so the tables of a prior come in row groups of about this size.
 _ROW_GROUP_BYTES = 1 << 20
-_READ_BY_GROUP = ("prior", "observations", "fits", "models")
+READ_BY_GROUP = ("prior", "observations", "fits", "models")
 _QUICK_ABOVE_BYTES = 1 << 22
 # Measured values repeat in whole or in part, which Zstandard finds. Computed ones share only their leading bytes.
 _COMPUTED = {
@@ -31,7 +31,7 @@ def to_parquet(table: pa.Table, kind: str = "") -> bytes:
     if kind == "items":
         encodings |= {c.name: "DELTA_BINARY_PACKED" for c in table.schema if pa.types.is_timestamp(c.type)}
         encodings |= {c.name: "DELTA_BYTE_ARRAY" for c in table.schema if c.name == "key"}
-    by_group = kind in _READ_BY_GROUP and table.nbytes > _ROW_GROUP_BYTES
+    by_group = kind in READ_BY_GROUP and table.nbytes > _ROW_GROUP_BYTES
     buffer = pa.BufferOutputStream()
     pq.write_table(
         table,
@@ -48,10 +48,10 @@ def to_parquet(table: pa.Table, kind: str = "") -> bytes:
     return buffer.getvalue().to_pybytes()
 
 
-def open_parquet(source: bytes | BinaryIO, **options: Any) -> pq.ParquetFile:
+def open_parquet(source: bytes | RawIOBase) -> pq.ParquetFile:
     """Read it with `use_threads=False`: an Arrow thread that frees Python's bytes at exit aborts the process."""
     opened = pa.BufferReader(source) if isinstance(source, bytes) else source
-    return pq.ParquetFile(opened, pre_buffer=False, page_checksum_verification=True, **options)
+    return pq.ParquetFile(opened, pre_buffer=False, page_checksum_verification=True)
 
 
 def from_parquet(content: bytes) -> pa.Table:

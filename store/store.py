@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import platformdirs
@@ -38,7 +39,10 @@ from baserate.store.items import items_from_table
 from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
 from baserate.store.parquet import from_parquet, from_sound_parquet
+from baserate.store.partial import CheckedFile, GroupedFile
 from baserate.store.snapshots import document_keys, read_document
+
+Read = TypeVar("Read")
 
 MARKER = "store.json"
 WRITTEN_BY_STORE = b"baserate_store"
@@ -151,41 +155,37 @@ class Store:
             raise DamagedError(f"{error} Run `baserate refresh {name}`, or `baserate rollback {name}`.") from None
 
     def table_bytes(self, manifest: Manifest, table: str) -> bytes:
-        ref = f"{manifest.name}@{manifest.version}"
         if table not in manifest.tables:
-            raise unknown_name(f"table of {ref} named", table, manifest.tables)
-        key = f"{manifest.name}/{manifest.version}/{table}.parquet"
-        content = self.files.read(key)
+            raise unknown_name(f"table of {manifest.name}@{manifest.version} named", table, manifest.tables)
+        content = self.files.read(_table_key(manifest, table))
         if content is None or checksum(content) != manifest.tables[table]:
-            raise self._damaged([key], f"Rebuild it with `baserate refresh {ref}`.")
+            raise self._damaged_table(manifest, table)
         return content
 
     def tables(self, ref: str, names: Iterable[str] | None = None) -> dict[str, pa.Table]:
         """The named tables, or all, of one version. The bytes that are parsed are those that passed the checksum."""
-        wanted = None if names is None else list(names)
-        name, version = self.resolve(ref)
-        try:
-            manifest = self.manifest_of(name, version)
-            contents = {table: self.table_bytes(manifest, table) for table in wanted or manifest.tables}
-        except DamagedError:
-            if self.resolve(ref) == (name, version):
-                raise
-            return self.tables(ref, wanted)  # It was replaced and pruned while being read.
-        return {table: from_parquet(content) for table, content in contents.items()}
+        wanted = list(names or ())
+        return self._while_current(ref, lambda found: {t: self._table(found, t) for t in wanted or found.tables})
 
-    def load(self, ref: str) -> Prior:
-        """The prior of NAME or NAME@VERSION, without its items."""
-        tables = self.tables(ref, PRIOR_TABLES)
-        manifest = self.manifest_of(*(tables["prior"][column][0].as_py() for column in ("name", "version")))
+    def load(self, ref: str, *, lazily: bool = False) -> Prior:
+        """The prior of NAME or NAME@VERSION, without its items.
+
+        `lazily` reads a group of a large prior only when it is asked for, so the version must stay until then.
+        """
+        return self._while_current(ref, partial(self._load, lazily=lazily))
+
+    def _load(self, manifest: Manifest, lazily: bool) -> Prior:
+        tables: dict[str, pa.Table | GroupedFile] = {}
+        for table in PRIOR_TABLES:
+            if lazily and table in manifest.blocks:
+                key, fault = _table_key(manifest, table), partial(self._damaged_table, manifest, table)
+                tables[table] = GroupedFile(CheckedFile(self.files, key, manifest.blocks[table], fault))
+            else:
+                tables[table] = self._table(manifest, table)
         prior = replace(prior_from_tables(tables), settings=manifest.settings)
         if FEATURE_TABLE not in manifest.tables:
             return prior
-        return replace(
-            prior,
-            features=features_from_table(
-                self.tables(f"{manifest.name}@{manifest.version}", [FEATURE_TABLE])[FEATURE_TABLE]
-            ),
-        )
+        return replace(prior, features=features_from_table(self._table(manifest, FEATURE_TABLE)))
 
     def items(self, ref: str) -> Items | None:
         """What a version was built from; None for a stated prior. A version with no table of items gives its tally."""
@@ -269,6 +269,23 @@ class Store:
                 return {key: value for key, value in document.items() if key != "sha256"} | {"content": content}
         raise self._damaged(keys, f"`baserate refresh {name}` restores it if the source still has these bytes.")
 
+    def _while_current(self, ref: str, read: Callable[[Manifest], Read]) -> Read:
+        """Reads one version, and starts again if it was replaced and pruned meanwhile."""
+        name, version = self.resolve(ref)
+        try:
+            return read(self.manifest_of(name, version))
+        except DamagedError:
+            if self.resolve(ref) == (name, version):
+                raise
+            return self._while_current(ref, read)
+
+    def _table(self, manifest: Manifest, table: str) -> pa.Table:
+        return from_parquet(self.table_bytes(manifest, table))
+
+    def _damaged_table(self, manifest: Manifest, table: str) -> DamagedError:
+        advice = f"Rebuild it with `baserate refresh {manifest.name}@{manifest.version}`."
+        return self._damaged([_table_key(manifest, table)], advice)
+
     def _damaged(self, keys: list[str], advice: str) -> DamagedError:
         """The error for a file that is sound under none of these keys."""
         if found := next(filter(self.files.checksum, keys), ""):
@@ -289,6 +306,10 @@ class Store:
             return False
         except NewerFormatError:
             return True
+
+
+def _table_key(manifest: Manifest, table: str) -> str:
+    return f"{manifest.name}/{manifest.version}/{table}.parquet"
 
 
 def _default_folder() -> Path:

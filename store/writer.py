@@ -35,7 +35,8 @@ from baserate.store.inventory import (
     table_keys,
 )
 from baserate.store.items import items_table
-from baserate.store.parquet import to_parquet
+from baserate.store.parquet import READ_BY_GROUP, to_parquet
+from baserate.store.partial import blocks_of
 from baserate.store.snapshots import compressed, document_keys, holds_document
 from baserate.store.store import MARKER, WRITTEN_BY_STORE, Store
 
@@ -99,7 +100,8 @@ class Writer:
             for table, content in contents.items():
                 self._write(f"{version}/{table}.parquet", content)
             checksums = {table: checksum(content) for table, content in contents.items()}
-            manifest = replace(manifest, tables=checksums, compressed=True)
+            blocks = {t: found for t in READ_BY_GROUP if (found := blocks_of(contents.get(t, b"")))}
+            manifest = replace(manifest, tables=checksums, blocks=blocks, compressed=True)
             self._write(f"{version}/manifest.json", encode(manifest))
 
     def restore_raw(self, version: str, raw: Mapping[str, bytes]) -> None:
@@ -256,9 +258,7 @@ class Writer:
 def is_whole(store: Store, name: str, version: str) -> bool:
     """Whether the version is stored and each of its tables matches its checksum."""
     try:
-        manifest = store.manifest_of(name, version)
-        for table in manifest.tables:
-            store.table_bytes(manifest, table)
+        tables = store.manifest_of(name, version).tables
     except DamagedError:
         return False
-    return True
+    return all(store.files.checksum(f"{name}/{version}/{table}.parquet") == tables[table] for table in tables)

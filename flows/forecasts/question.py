@@ -59,7 +59,7 @@ class Question:
         store = Store(location)
         if subject in FAMILIES and subject not in store.names():
             parse_spec(f"{subject}()")  # Refused, with the parameters that the family needs.
-        return cls.about(store.load(subject), model, sampling, quantiles, store)
+        return cls.about(store.load(subject, lazily=True), model, sampling, quantiles, store)
 
     @classmethod
     def about(
