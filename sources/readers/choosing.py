@@ -58,6 +58,8 @@ def choose(table: Table, columns: Columns, progress: Progress, keep: Bools, ledg
     competing = np.zeros(len(table), bool)
     for late, part in sorted(zip(is_late, parts, strict=True), key=lambda pair: pair[0]):
         chosen = select(table, part, ledger.notes)
+        if len(names := set(part.columns())) == 1:
+            ledger.drop_unreadable(keep, chosen.unreadable, "unreadable for --where", table.cells(*names))
         ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
         rejected, running = keep & ~chosen.holds, keep & progress.running
         if late and (rejected & progress.ended).any():

@@ -103,9 +103,11 @@ def _heap(different: Floats, counts: np.ndarray, steps: list[float], fine: float
     rows, best, best_excess = others.sum(), 0.0, 0.0
     for step in steps:
         on_grid = _on_grid(different, step, fine)
-        if on_grid.sum() < 4 or not rows or not _divides(step, different[on_grid]):
+        # Rounded values are equal, so of the values near each multiple only the commonest counts.
+        firsts = np.unique(np.round(different[on_grid] / step), return_index=True)[1]
+        if len(firsts) < 4 or not rows:
             continue
-        share, chance = others[on_grid].sum() / rows, max(fine / step, 0.01)
+        share, chance = np.maximum.reduceat(others[on_grid], firsts).sum() / rows, max(fine / step, 0.01)
         excess = share - chance
         if share >= 0.5 and excess > max(4 * np.sqrt(chance * (1 - chance) / rows), 0.3, best_excess - 1e-9):
             best, best_excess = step, excess

@@ -24,6 +24,7 @@ from baserate.sources.values.zones import to_utc
 _ZERO_DATE = r"^(?:0000-00-00|0?0[./]0?[01][./](?:1900|0000)|0?1/0?0/1900)"
 _COMPACT_NUMBER = r"^(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?$"
 _JSON_DATE = r"^\\?/Date\((-?\d+)(?:[+-]\d{4})?\)\\?/$"
+_AFTER_YEAR_9999 = 2.54e11
 # Counts of 100 nanoseconds: the seconds from their first day to 1970.
 _TICKS_BEFORE_1970 = {"ticks": 62_135_596_800, "filetime": 11_644_473_600}
 
@@ -118,7 +119,7 @@ def _number_kind(cells: Cells, notation: Notation) -> str:
     if matches(sample.text, _COMPACT_NUMBER).mean() > 0.9 or _is_compact(sample, notation):
         return ""
     values = read_amounts(cells, notation).lower
-    values = values[(values > 0) & ~placeholders.is_placeholder(values)]
+    values = values[(values > 0) & np.isfinite(values) & ~placeholders.is_placeholder(values)]
     low, high = np.quantile(values[:: len(values) // 1000 + 1], [0.05, 0.5]) if len(values) else (0, 0)
     for kind, before in _TICKS_BEFORE_1970.items():
         if low / 1e7 - before > 3e8 and high / 1e7 - before < 2.2e9:
@@ -163,6 +164,9 @@ def _from_numbers(cells: Cells, kind: str, notation: Notation) -> Times:
         values = _unix_seconds(values)
     elif kind in _TICKS_BEFORE_1970:
         values = np.round(values / 1e7 - _TICKS_BEFORE_1970[kind], 4)
+    if kind != "numbers":
+        unreadable |= np.abs(values) > _AFTER_YEAR_9999
+        values[unreadable] = np.nan
     return Times(values, unreadable, np.full(len(cells), kind in ("unix", "filetime")), kind)
 
 

@@ -15,7 +15,8 @@ from baserate.sources.values.cells import to_numpy
 
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+−-])(\d\d?):?([0-5]\d)?(?: ?[(\[A-Z].*)?")
 # CST, IST and BST each name several zones, so they are read only with --timezone.
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2}
+_ZONE_HOURS: dict[str, float] = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0}
+_ZONE_HOURS |= {"WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2}
 _ZONE_HOURS |= {"EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12}
 _ZONE_HOURS |= {"NZDT": 13, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "HST": -10}
 _ZONE_HOURS |= {"AKST": -9, "AKDT": -8, "AWST": 8, "ACST": 9.5, "ACDT": 10.5, "SAST": 2, "BRT": -3}

@@ -42,6 +42,11 @@ def test_heaps_get_the_coarse_step_and_the_rest_the_fine_one():
     assert (lower.tolist(), upper.tolist()) == ([0, 21.5, 22.5, 25], [0.5, 22.5, 27.5, np.inf])
 
 
+def test_a_heap_is_found_among_exact_values():
+    values = np.concatenate([rounded(TOTALS[:1500], 15), TOTALS[1500:], [30.0001]])
+    assert detect_rounding(values, "minutes") == Rounding(0, 15)
+
+
 def test_a_common_timeout_is_no_heap():
     assert detect_rounding(np.minimum(rounded(TOTALS, 1), 30), "minutes") == Rounding(1)
 

@@ -59,6 +59,8 @@ def test_unreadable_cells_of_one_shape_stop_the_run_however_few(lower):
     content = column(*ORDINARY * 5, "1|04|18", "12|00|59")
     with pytest.raises(InputError, match=r"'1\|04\|18'.*'12\|00\|59'.*--skip-bad"):
         lower(content, value="v")
+    with pytest.raises(InputError, match="written alike"):
+        lower(content, value="id", where="v > 0")
     assert len(lower(content, value="v", skip_bad=True)) == 1000
     assert len(lower(column(*ORDINARY * 5, "1|04", "4x", "#DIV/0!", "#DIV/0!", "soon", "soon"), value="v")) == 1000
 
