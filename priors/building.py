@@ -99,7 +99,7 @@ class DeferredGroups(Mapping[str, GroupPrior]):
         rows_of = self.membership.rows()
         parts = self.fitter.parts([self.data.take(rows).tally() for rows in rows_of], [self.pool] * len(rows_of))
         if self.trend and self.timeline:
-            parts = self.trend.follow(parts, self.timeline, rows_of)
+            parts = self.trend.follow(parts, self.pool, self.timeline, rows_of)
         return dict(zip(self, parts, strict=True))
 
     def __getitem__(self, group: str) -> GroupPrior:

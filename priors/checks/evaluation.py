@@ -95,7 +95,7 @@ def evaluate(fitter: Fitter, parts: Mapping[str, GroupPrior], plan: Splits, samp
     results: dict[str, list[tuple[GroupPrior, Observations]]] = defaultdict(list)
     for (name, trial), part in zip(trials, trained, strict=True):
         if trial.trend and trial.timeline:
-            [part] = trial.trend.follow([part], trial.timeline, [np.arange(len(trial.timeline.data))])
+            [part] = trial.trend.follow([part], trial.pool, trial.timeline, [np.arange(len(trial.timeline.data))])
         else:
             part = at_present(part, trial.timeline, fitter.half_life)
         if part.served:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from baserate.priors.arrays import Floats
 from baserate.priors.models.lexis import Lexis
@@ -55,11 +56,15 @@ def without_bursts(table: Lexis) -> Lexis:
     lags = np.arange(len(ended))
     nearby = np.exp(-0.5 * (np.subtract.outer(lags, lags) / (_NEARBY_SHARE * len(lags))) ** 2)
     kept, due = ended, nearby @ expected
-    for _ in range(3):
-        usual = expected * (nearby @ kept + 1) / (due + 1)
+    # A pace that is kept up for most of seven periods is no burst.
+    pace = np.pad(ended / np.maximum(expected, 0.5), ((3, 3), (0, 0)), "reflect")
+    lasting = expected * np.median(sliding_window_view(pace, 7, axis=0), axis=-1)
+    for _ in range(4):
+        usual = np.maximum(expected * (nearby @ kept + 1) / (due + 1), lasting)
         chance = 2 * np.sqrt(usual) + 2
         regular = np.quantile((ended - chance) / (usual + 1e-9), 1 - _RARE, axis=0)
-        kept = np.minimum(ended, np.maximum(regular, _BURST_RATIO) * usual + chance)
+        most = np.maximum(regular, _BURST_RATIO) * usual + chance
+        kept = np.where(ended > most, usual + (most - usual) * most / np.maximum(ended, most), ended)
     return table.scaled(ended=(kept + 1e-9) / (ended + 1e-9))
 
 

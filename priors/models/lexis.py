@@ -106,7 +106,7 @@ class Lexis:
             np.bincount(target, fine.ravel(), periods * AGE_BINS).reshape(periods, AGE_BINS)
             for fine in (count(index, data.weight * ~data.censored), expected)
         )
-        return cls(axes, ended, expected)._levelled()._without_rhythm()._watched(np.bincount(cohort, None, periods))
+        return cls(axes, ended, expected).levelled()._without_rhythm()._watched(np.bincount(cohort, None, periods))
 
     def __add__(self, other: Lexis) -> Lexis:
         return Lexis(self.axes, self.ended + other.ended, self.expected + other.expected)
@@ -121,9 +121,9 @@ class Lexis:
         first, second = (np.broadcast_to(by, shape).repeat(_BINS_IN_BAND, axis=1) for by in (ended, expected))
         return Lexis(self.axes, self.ended * first, self.expected * second)
 
-    def _levelled(self) -> Lexis:
-        """Where endings are many, as many are expected at each age as were seen, whatever the curve's own misfit."""
-        ratio = (self.ended.sum(axis=0) + _PRIOR_ENDINGS) / (self.expected.sum(axis=0) + _PRIOR_ENDINGS)
+    def levelled(self, trust: float = _PRIOR_ENDINGS) -> Lexis:
+        """Expects as many endings at each age as were seen, but for the curve's own say, which is `trust` endings."""
+        ratio = (self.ended.sum(axis=0) + trust) / (self.expected.sum(axis=0) + trust)
         return replace(self, expected=self.expected * ratio)
 
     def _without_rhythm(self) -> Lexis:
@@ -148,7 +148,7 @@ class Lexis:
         if self.expected[before_first].sum() > _DUE_IN_SILENCE:
             # The period of the first ending, and the one that overlaps it, were watched only in part.
             is_watched[max(int((~before_first).sum()) - 2, 0) :] = False
-        return self if is_watched.all() else self.scaled(is_watched[:, None], is_watched[:, None])._levelled()
+        return self if is_watched.all() else self.scaled(is_watched[:, None], is_watched[:, None]).levelled()
 
 
 def _in_bands(counts: Floats) -> Floats:

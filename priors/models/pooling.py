@@ -38,11 +38,15 @@ class Pool:
         between = (explained - (groups - 1) * within) / (data.mass - weights @ weights / data.mass)
         return cls(served, smooth, mean, squares / data.mass, within, max(between, 0.0))
 
+    def trust(self, items: float) -> float:
+        """How far a group of so many items is moved from the pool's typical size to its own."""
+        return self.between / (self.between + self.within / items) if self.between else 0.0
+
     def offer(self, data: Observations) -> tuple[Curve, float]:
         """The curve for a group, and its score: the log-likelihood less the freedom used in moving it."""
         if not self.between:
             return self.served, self.smooth.log_likelihood(data)
-        trust = self.between / (self.between + self.within / data.mass)
+        trust = self.trust(data.mass)
         centre = self.mean + trust * (data.weight @ _log_totals(data, self.served) / data.mass - self.mean)
         squeeze = min(np.sqrt((self.within + (1 - trust) * self.between) / self.variance), 1.0)
 

@@ -12,10 +12,13 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.lexis import Axes, Lexis
+from baserate.priors.models.pooling import Pool
 from baserate.priors.models.recency import Recency, find_recency
 
 _LEAST_ENDINGS = 20
 _LEAST_ENDINGS_OF_GROUP = 100
+_ENDINGS_TO_STAND_ALONE = 10_000
+_ENDINGS_LIKE_POOL = 30.0
 _MOST_OWN_TABLES = 200
 _PACES = np.array([-1.2, -0.6, -0.2, 0.2, 0.6, 1.2])
 """Bounds on the log of a group's endings over those expected, which sort the groups into classes."""
@@ -53,30 +56,36 @@ class GroupTrend:
         axes, data = Axes.of(rows, curve), rows.data
         assert axes
         ended = np.bincount(codes, data.weight * ~data.censored)
+        if ended.min() >= _ENDINGS_TO_STAND_ALONE:
+            return trend
         expected = np.bincount(codes, data.weight * (curve.hazard_at(rows.age) - curve.hazard_at(data.entry)))
         pace = np.searchsorted(_PACES, np.log((ended + _PRIOR_ENDINGS) / (expected + _PRIOR_ENDINGS)))[codes]
-        first, *others = (Lexis.of(rows.take(pace == one), curve, axes) for one in np.flatnonzero(np.bincount(pace)))
+        classes = (rows.take(pace == one) for one in np.flatnonzero(np.bincount(pace)))
+        first, *others = (Lexis.of(alike, curve, axes).levelled(trust=0.1) for alike in classes)
         common = find_recency(sum(others, first), half_life)
         return replace(trend, common=common, recent_share=_recent_share(common, rows)) if common else trend
 
-    def follow(self, parts: Sequence[GroupPrior], rows: Timeline, rows_of: Sequence[Ints]) -> list[GroupPrior]:
-        """Each of `parts` at the present. `rows_of` has the numbers of each one's rows."""
+    def follow(
+        self, parts: Sequence[GroupPrior], pool: Pool | None, rows: Timeline, rows_of: Sequence[Ints]
+    ) -> list[GroupPrior]:
+        """Each of `parts` at the present, given the pool that they borrowed from and the numbers of their rows."""
         followed = []
         for part, numbers in zip(parts, rows_of, strict=True):
             data = part.observations
             is_large = data is not None and data.n - data.n_censored >= self.least_endings
             if is_large or self.common:
                 own = rows.take(numbers)
-                part = part.weighted(self._recency(own, _table(part, own) if is_large else None))
+                part = part.weighted(self._recency(own, pool, _table(part, own) if is_large else None))
             followed.append(part)
         return followed
 
-    def _recency(self, rows: Timeline, table: Lexis | None) -> Recency | None:
+    def _recency(self, rows: Timeline, pool: Pool | None, table: Lexis | None) -> Recency | None:
         borrowed = None
         if self.common:
-            # A group whose rows are all recent has the change in its own history already.
+            # A group whose rows are all recent has the change already, as far as it goes by them and not by the pool.
+            own = max(pool.trust(rows.data.mass) if pool else 0, rows.endings / (rows.endings + _ENDINGS_LIKE_POOL))
             missing = min((1 - _recent_share(self.common, rows)) / max(1 - self.recent_share, 1e-9), 1)
-            borrowed = replace(self.common, factor=self.common.factor**missing, factor_before=None)
+            borrowed = replace(self.common, factor=self.common.factor ** (1 - own + own * missing), factor_before=None)
         if table is None:
             return borrowed
         return find_recency(table, self.half_life, borrowed) or (
