@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from baserate.flows.cli.columns import table_options
-from baserate.flows.cli.options import catalog_option, complete_name, json_option, sampling_option, store_option
+from baserate.flows.cli.options import (
+    catalog_option,
+    complete_name,
+    json_option,
+    one_page_option,
+    sampling_option,
+    store_option,
+)
 from baserate.flows.cli.output import print_rows, say
 from baserate.flows.text import note, readable
 
@@ -24,8 +31,12 @@ if TYPE_CHECKING:
 @click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
 @click.option("--year", type=int, help="Which year of a life table. Default: the last.")
 @click.option("--keep-history", is_flag=True, default=None, help="Keep the items that later exports no longer have.")
-@click.option("--one-page", is_flag=True, default=None, help="Do not follow a web page's link to the next.")
-@click.option("--token-env", metavar="VAR", help="The environment variable that holds a bearer token for the URL.")
+@click.option("--service", metavar="NAME", help="github-issues, github-runs, jira or prefect. It knows the columns.")
+@click.option("--query", metavar="SQL", help="A SELECT to run, where the URL is a database's.")
+@one_page_option
+@click.option(
+    "--token-env", metavar="VAR", help="The environment variable that holds a token, or a service's name:password."
+)
 @click.option("--population", metavar="TEXT", help="Who or what was counted.")
 @click.option("--licence", metavar="TEXT", help="The data's licence.")
 @click.option("--citation", metavar="TEXT", help="Whom to credit.")
@@ -51,6 +62,8 @@ def add_command(
     Example:
       baserate add tickets export.csv --start Created --end Resolved --by Type --where "Status != 'Cancelled'"
       baserate add builds runs.json --value duration --event finished --unit minutes
+      baserate add bugs https://github.com/OWNER/NAME/issues
+      baserate add jobs sqlite:///jobs.db --query "SELECT * FROM jobs" --start began --end ended
     """
     from baserate.flows.cli.progress import Progress
     from baserate.flows.steps.adding import add_source

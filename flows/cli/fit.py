@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from baserate.flows.cli.columns import column_options, notation_options
-from baserate.flows.cli.options import json_option, plot_option, seed_option
+from baserate.flows.cli.options import json_option, one_page_option, plot_option, seed_option
 from baserate.flows.cli.output import Row, print_rows, say
 from baserate.flows.text import note, readable
 from baserate.priors import BaserateError, InputError
@@ -42,6 +42,7 @@ _TAIL_COLUMNS = ("group", "parameters", "n_tail", "discrete", "distance", "p_val
 @seed_option
 @plot_option
 @json_option
+@one_page_option
 @notation_options
 def fit_command(
     file: str,
@@ -53,6 +54,7 @@ def fit_command(
     seed: int,
     plot: Path | None,
     as_json: bool,
+    one_page: bool | None,
 ) -> None:
     """Fit families of distributions to a table and rank them.
 
@@ -73,7 +75,7 @@ def fit_command(
         raise InputError(
             "--plot draws the families of one sample. Use --where in place of --by; with --tail, add --family."
         )
-    items = read_items(file, columns, notation)
+    items = read_items(file, columns, notation, bool(one_page))
     _describe(items)
     ranking = rank_table(Path(redact(file)).stem, items, names, tail=tail, resamples=resamples, seed=seed)
     reasons = dict.fromkeys(row["failure"] for row in ranking.rows)

@@ -27,6 +27,7 @@ catalog_option = click.option(
     help="The TOML file of your own sources. Default: catalog.toml in the store.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print a JSON list of rows.")
+one_page_option = click.option("--one-page", is_flag=True, default=None, help="Read this page, and none after it.")
 group_option = click.option("--group", default="", help="One group of the prior. Default: all rows together.")
 sampling_option = click.option(
     "--sampling",

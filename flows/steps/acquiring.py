@@ -36,7 +36,9 @@ def is_on_this_machine(source: Source) -> bool:
 
 
 def fetch(store: Store, source: Source, mirror: str, progress: Callable[[int], None] | None) -> Fetched:
-    last = None if is_on_this_machine(source) else _last_snapshot(store, source)
+    # A service's changes are added to the current version, so one that was held or rolled back leaves no gap.
+    earlier = _current_snapshot if source.service else _last_snapshot
+    last = None if is_on_this_machine(source) or source.query else earlier(store, source)
     documents = fetching.fetch(source, mirror=mirror, previous=last.documents if last else (), progress=progress)
     return Fetched(public_addresses(source), documents, fresh=True)
 
@@ -65,9 +67,17 @@ def no_snapshot(source: Source) -> SourceError:
 
 def _last_snapshot(store: Store, source: Source) -> Fetched | None:
     snapshot = store.last_fetch(source.name)
+    return _if_of(source, snapshot) if snapshot else _current_snapshot(store, source)
+
+
+def _current_snapshot(store: Store, source: Source) -> Fetched | None:
     with suppress(DamagedError):
-        if snapshot is None and store.current(source.name):
-            snapshot = store.snapshot(source.name)
-    if snapshot and snapshot.documents and snapshot.addresses == public_addresses(source):
+        if store.current(source.name):
+            return _if_of(source, store.snapshot(source.name))
+    return None
+
+
+def _if_of(source: Source, snapshot: Snapshot) -> Fetched | None:
+    if snapshot.documents and snapshot.addresses == public_addresses(source):
         return Fetched(snapshot.addresses, without_history(Fetched.from_snapshot(snapshot).documents))
     return None

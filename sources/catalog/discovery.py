@@ -10,6 +10,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog.entries import Settings, source_from_settings
+from baserate.sources.connectors.services import SERVICES
 from baserate.sources.fetching import fetch
 from baserate.sources.fetching.addresses import is_local
 from baserate.sources.formats.html_pages import is_html
@@ -26,7 +27,12 @@ _PAGE_ADDRESS = re.compile(r"(\.html?|\.php|\.aspx?|/|^/wiki/.*|^)$")
 def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list[Document], Items]:
     """The source with its reader, unit and as-of settled; its documents; and what they hold."""
     settings = dict(given)
-    if name in BUILTINS:
+    if "year" in settings and name not in BUILTINS:
+        settings.setdefault("reader", "life-table")
+    source = source_from_settings(name, settings)
+    if source.service and not source.token_env:
+        settings |= _usual_login(source)
+    if name in BUILTINS or source.service or source.query:
         documents = fetch(source_from_settings(name, settings), mirror=mirror)
     else:
         documents = _fetch_settling(name, settings, mirror)
@@ -41,9 +47,14 @@ def discover(name: str, given: Settings, mirror: str = "") -> tuple[Source, list
     return source_from_settings(name, settings), documents, items
 
 
+def _usual_login(source: Source) -> dict[str, str]:
+    """Written into the entry, so that a refresh without that variable fails and does not see less."""
+    (address,) = source.addresses
+    variable = "" if "@" in urlsplit(address).netloc else SERVICES[source.service].usual_token(address)
+    return {"token_env": variable} if variable else {}
+
+
 def _fetch_settling(name: str, settings: dict[str, Any], mirror: str) -> list[Document]:
-    if "year" in settings:
-        settings.setdefault("reader", "life-table")
     source = source_from_settings(name, settings)
     urls = [urlsplit(address) for address in source.addresses if not is_local(address)]
     is_page = any(_PAGE_ADDRESS.search(url.path) and not url.query for url in urls)

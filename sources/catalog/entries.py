@@ -11,9 +11,12 @@ import numpy as np
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.builtin import BUILTINS
+from baserate.sources.connectors.queries import check_query, collect_query
+from baserate.sources.connectors.services import collect_items, parse_items, service_of, with_defaults
 from baserate.sources.fetching.addresses import redact
 from baserate.sources.formats.html_pages import follow_next_pages
 from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.history import without_history
 from baserate.sources.readers.life_tables import parse_life_table
 from baserate.sources.readers.recipes import collect_recipes, parse_recipes
 from baserate.sources.readers.settings import options_for, options_in
@@ -26,7 +29,8 @@ Settings = Mapping[str, Any]
 
 DESCRIPTIONS = ("population", "licence", "citation")
 _SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "half_life", "scraped", "token_env")
-_TABLE_KEYS = (*(option.name for kind in (Columns, Notation) for option in fields(kind)), "as_of_sha256", "one_page")
+_FETCH_KEYS = ("one_page", "service", "query")
+_TABLE_KEYS = (*(option.name for kind in (Columns, Notation) for option in fields(kind)), "as_of_sha256", *_FETCH_KEYS)
 _KEYS_OF_READER = {"table": _TABLE_KEYS, "life-table": ("year", "unit"), "recipes": ("unit",)}
 _UNIT_OF_READER = {"life-table": "years", "recipes": "minutes"}
 _TYPES: dict[str, tuple[type, ...]] = dict.fromkeys(("plateau", "scraped", "one_page"), (bool,))
@@ -69,18 +73,38 @@ def source_from_settings(name: str, settings: Settings) -> Source:
         return replace(builtin, **changes, settings=public)
     reader = settings.get("reader", "table")
     if reader == "table":
-        options_in(settings)
-        parse, collect = partial(_parse_table, public), get_each if settings.get("one_page") else follow_next_pages
-    elif reader == "life-table":
+        return _table_source(name, public, changes)
+    if reader == "life-table":
         parse, collect = partial(parse_life_table, year=settings.get("year")), get_each
     else:
         parse, collect = partial(parse_recipes), collect_recipes
     defaults = {"scraped": reader == "recipes"}
-    unit = _UNIT_OF_READER.get(reader) or unit_name(settings.get("unit", ""))
-    return Source(name, unit, parse=parse, collect=collect, settings=public, **defaults | changes)
+    return Source(name, _UNIT_OF_READER[reader], parse=parse, collect=collect, settings=public, **defaults | changes)
+
+
+def _table_source(name: str, settings: Settings, given: Mapping[str, Any]) -> Source:
+    """A table in files or pages, a query's result, or a service's items. `given` holds fields of the source."""
+    if service := service_of(settings):
+        settings = with_defaults(service, settings)
+    options_in(settings)
+    unit = unit_name(settings.get("unit", ""))
+    source = Source(name, unit, parse=partial(_parse_table, settings), settings=settings, **given)
+    if service:
+        return replace(
+            source,
+            addresses=tuple(map(service.api_address, source.addresses)),
+            collect=partial(collect_items, service, settings),
+            parse=partial(parse_items, settings),
+            service=service.name,
+        )
+    if query := settings.get("query"):
+        return replace(source, collect=partial(collect_query, query), query=query)
+    return source if settings.get("one_page") else replace(source, collect=follow_next_pages, follows_pages=True)
 
 
 def _parse_table(settings: Settings, documents: Sequence[Document]) -> Items:
+    if query := settings.get("query"):
+        check_query(query, without_history(documents))
     columns, notation, notes = options_for(settings, documents)
     items = parse_table(documents, columns, notation)
     return replace(items, notes=(*notes, *items.notes))
@@ -102,6 +126,8 @@ def _checked(name: str, settings: Settings) -> dict[str, Any]:
         raise unknown_name("sampling rule", checked["sampling"], ("survival", "uniform"))
     if (unit := _UNIT_OF_READER.get(reader)) and unit_name(checked.get("unit", unit)) != unit:
         raise InputError(f"The {reader} reader gives {unit}, not {checked['unit']}. Leave the unit out.")
+    if len(together := [f"--{key.replace('_', '-')}" for key in _FETCH_KEYS if checked.get(key)]) > 1:
+        raise InputError(f"{' and '.join(together)} do not go together. Give one of them.")
     if not checked.get("token_env", "NAME").isidentifier():
         raise InputError("token_env takes the name of an environment variable, never the token itself.")
     return checked

@@ -72,6 +72,8 @@ def anchored(address: Any, folder: Path) -> Any:
     """Relative paths made absolute, so that they mean the same from any working folder."""
     if isinstance(address, list):
         return [anchored(item, folder) for item in address]
+    if isinstance(address, str) and (sqlite := re.fullmatch(r"(sqlite(?:\+\w+)?:///)(?!/|\$|file:|:)(.+)", address)):
+        return sqlite[1] + os.path.normpath(folder / sqlite[2])
     if not isinstance(address, str) or not address or not is_local(address) or re.match(r"~|\$\{|file:", address):
         return address
     is_pattern = glob.has_magic(address) and not (folder / address).exists()

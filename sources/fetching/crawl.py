@@ -104,7 +104,7 @@ class Crawl:
             url = self._credentials.restore(urljoin(after.url, link)) if after else link
         except ValueError:
             raise SourceError(f"{after and after.document.address} gives a malformed link to its next page.") from None
-        address = self._credentials.show(url.partition("?")[0] if self._is_service else url)
+        address = self.show(url.partition("?")[0] if self._is_service else url)
         if self._mirror:
             raise SourceError(f"A mirror cannot answer the queries of {address}. Use --offline, or no mirror.")
         self._count(address, pages=1)
@@ -113,6 +113,10 @@ class Crawl:
         if self._progress:
             self._progress(self._pages)
         return replace(reply, document=Document(address, self._credentials.hide(reply.document.content)))
+
+    def show(self, url: str) -> str:
+        """The URL without the source's secrets."""
+        return self._credentials.show(url)
 
     def __call__(self, address: str, found_in: Document | None = None, /) -> Document:
         if found_in or address not in self._own:
@@ -140,7 +144,7 @@ class Crawl:
                 raise SourceError(f"Refused the link {redact(link)!r} in {holder}: only http and https are followed.")
         except ValueError:
             raise UnavailableError(f"The link {redact(link)!r} in {holder} is malformed. Check the page.") from None
-        return self._download(url, self._credentials.show(url), public_only=place.public)
+        return self._download(url, self.show(url), public_only=place.public)
 
     def _download(self, url: str, address: str, *, public_only: bool) -> tuple[Document, _Place]:
         self._count(address, pages=1)

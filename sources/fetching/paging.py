@@ -43,7 +43,7 @@ def with_later_pages(first: Reply, follow: Follow) -> Document:
 
 def pages_from(reply: Reply, follow: Follow) -> Iterator[Page]:
     """This page and those after it."""
-    address, page = reply.document.address, _needed_page(reply)
+    address, page = reply.document.address, needed_page(reply)
     seen, so_far, empty = {hash(repr(page.rows))}, 0, 0
     while True:
         yield page
@@ -62,7 +62,7 @@ def _next_page(reply: Reply, page: Page, links: list[str], follow: Follow, seen:
     for link in links:
         with suppress(*([RefusedError] if link != links[-1] else [])):
             answer = follow(link, reply)
-            following = _needed_page(answer, page.path)
+            following = needed_page(answer, page.path)
             rows = hash(repr(following.rows))
             if rows not in seen or not following.rows:
                 seen.add(rows)
@@ -152,7 +152,8 @@ def _page(reply: Reply, path: tuple[str, ...] | None = None) -> Page | None:
     return page_of(values, reply.url, reply.headers) if is_lines else None
 
 
-def _needed_page(reply: Reply, path: tuple[str, ...] | None = None) -> Page:
+def needed_page(reply: Reply, path: tuple[str, ...] | None = None) -> Page:
+    """The page that a reply must be."""
     if page := _page(reply, path):
         return page
     raise SourceError(f"{reply.document.address} answered with no list of rows in JSON. Check the address and login.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from baserate.priors.errors import InputError, unknown_name
-from baserate.sources.fetching import read_address
+from baserate.sources.fetching import is_local, read_address
 from baserate.sources.formats.delimited import read_delimited
 from baserate.sources.formats.grids import table_of_rows
 from baserate.sources.formats.headers import Row, missing_column
@@ -26,7 +26,9 @@ _AS_WRITTEN = Notation()
 
 def open_table(address: str | Path, needs: Sequence[str], notation: Notation = _AS_WRITTEN) -> Table:
     """The table at a path, glob or URL. Its header is the row that has the needed names."""
-    table = read_table([part for document in read_address(address) for part in unpack(document)], needs, notation)
+    # Only a prior is bent by a missing page. The items on a saved one can be asked about as they are.
+    documents = read_address(address, one_page=is_local(str(address)))
+    table = read_table([part for document in documents for part in unpack(document)], needs, notation)
     if table.overlong.any():
         raise InputError(f"{table.locate(int(table.overlong.argmax()))} {TOO_MANY_CELLS}.")
     return table

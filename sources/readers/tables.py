@@ -43,9 +43,11 @@ _CODES_PER_OUTCOME = 1 << 32
 _AS_WRITTEN = Notation()
 
 
-def read_items(address: str | Path, columns: Columns, notation: Notation = _AS_WRITTEN) -> Items:
+def read_items(
+    address: str | Path, columns: Columns, notation: Notation = _AS_WRITTEN, one_page: bool = False
+) -> Items:
     """The items in the table at a path, glob or URL."""
-    return parse_table(read_address(address), columns, notation)
+    return parse_table(read_address(address, one_page), columns, notation)
 
 
 def parse_table(documents: Sequence[Document], columns: Columns, notation: Notation) -> Items:
