@@ -1,11 +1,12 @@
 """A web server on loopback whose answers a test scripts."""
 
 import hashlib
+import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 import pytest
 
@@ -27,6 +28,8 @@ class Web(ThreadingHTTPServer):
         self.url = f"http://{host}:{self.server_port}"
         self.folder = None
         self.scripts = {}
+        self.api = None
+        """A function of the path, the query as a dict and the headers, which answers in place of the scripts."""
         self.requests = []
         """(path with its query, headers, status) of each request."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -55,8 +58,14 @@ class Web(ThreadingHTTPServer):
     def statuses(self, path):
         return [status for asked, _, status in self.requests if unquote(urlsplit(asked).path) == path]
 
-    def next_answer(self, target):
+    @staticmethod
+    def json(value, status=200, headers=None):
+        return Answer(json.dumps(value).encode(), status, {"Content-Type": "application/json"} | (headers or {}))
+
+    def next_answer(self, target, headers):
         path = unquote(urlsplit(target).path)
+        if self.api:
+            return self.api(path, dict(parse_qsl(urlsplit(target).query)), headers)
         if script := self.scripts.get(target) or self.scripts.get(path):
             return script.pop(0) if len(script) > 1 else script[0]
         file = self.folder and Path(self.folder, path.lstrip("/"))
@@ -75,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        answer = self.server.next_answer(self.path)
+        answer = self.server.next_answer(self.path, self.headers)
         status, body = answer.status, answer.body
         headers = {"ETag": f'"{hashlib.sha256(body).hexdigest()}"', "Content-Length": len(body)} | answer.headers
         validators = (("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since"))
@@ -89,6 +98,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body[: len(body) // 2] if answer.cut_off else body)
         self.close_connection = answer.cut_off or headers["Content-Length"] is None
+
+    def do_POST(self):
+        """The body's keys join the query's, with their values as JSON."""
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.path += "?" + urlencode({key: json.dumps(value) for key, value in body.items()})
+        self.do_GET()
 
     def log_message(self, *_):
         pass
