@@ -1,15 +1,19 @@
 """The count of rows left out, by reason, and the notes on how a table was read."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.compute as pc
 
 from baserate.priors.arrays import Bools
 from baserate.priors.errors import InputError
-from baserate.sources.values.cells import Cells, distinct, matches
+
+if TYPE_CHECKING:
+    from baserate.sources.values.cells import Cells
 
 _EXAMPLES = 3
 
@@ -49,6 +53,11 @@ class Ledger:
         self.drop(keep, rows, reason, cells.cite)
         if self._alike or not len(found):
             return
+        # The built-ins count their rows here too, and every command imports them.
+        import pyarrow.compute as pc
+
+        from baserate.sources.values.cells import distinct, matches
+
         text = cells.text.take(found)
         has_digits = matches(text, r"^[^#]*\d")  # Not a spreadsheet's #DIV/0!
         shapes = pc.replace_substring_regex(

@@ -137,7 +137,6 @@ def test_serve_from_its_first_run_to_a_kill_and_a_clean_stop(machine, web, minut
     assert len(machine.query("SELECT id FROM deployment")) == 1
     check_that_the_api_needs_the_secret(machine, f"http://127.0.0.1:{port}")
     check_that_dask_gives_the_local_tables(machine, cli, tmp_path, port)
-    check_that_it_is_a_good_guest_in_another_flow(machine, port, mirror)
 
     children = serve.children(recursive=True)
     serve.send_signal(signal.SIGTERM)
@@ -158,7 +157,6 @@ def test_serve_delivers_a_trackers_forecasts_and_alerts(machine, web, webhook, p
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     options = ("--every", "2s", "--port", port, "--export", postgres, "--notify", webhook.url, "--keep", 2)
-    others = machine.query("SELECT id FROM flow_run WHERE parameters NOT LIKE '%tickets%' AND state_type = 'COMPLETED'")
     serve = machine.start("serve", "tickets", *options)
 
     seen = {"duckdb": set(), "postgres": set()}
@@ -179,13 +177,17 @@ def test_serve_delivers_a_trackers_forecasts_and_alerts(machine, web, webhook, p
     events = "SELECT event FROM events WHERE resource_id = 'baserate.prior.tickets' ORDER BY occurred"
     kinds = ["overdue", "overdue", "failed", "recovered", "overdue"]
     eventually(lambda: machine.query(events) == [(f"baserate.{kind}",) for kind in kinds])
+    check_that_it_is_a_good_guest_in_another_flow(machine, port, web.url.replace("//", f"//me:{SECRETS['password']}@"))
+    ended = "SELECT id FROM flow_run WHERE state_type IN ('COMPLETED', 'FAILED')"
+    own, others = (f"{ended} AND parameters {test} '%tickets%'" for test in ("LIKE", "NOT LIKE"))
+    before = {query: set(machine.query(query)) for query in (own, others)}
+    eventually(lambda: not before[own] & set(machine.query(own)))
+    assert len(before[others]) >= 3
+    assert set(machine.query(others)) == before[others]
     assert [title.split()[2] for title in webhook.titles] == kinds
     serve.send_signal(signal.SIGTERM)
     assert serve.wait() == 0
     assert len(machine.store.versions("tickets")) == 2
-    ended = "SELECT id FROM flow_run WHERE state_type IN ('COMPLETED', 'FAILED')"
-    assert len(machine.query(f"{ended} AND parameters LIKE '%tickets%'")) <= 2
-    assert set(others) <= set(machine.query(ended))
     assert machine.leaks() == []
 
 

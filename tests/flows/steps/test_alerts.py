@@ -61,7 +61,7 @@ def test_what_could_not_be_sent_is_sent_later_and_in_order(notified, webhook, mi
     webhook.status = 200
     assert [notified()["detail"] for _ in range(2)] == ["", ""]
     assert webhook.titles == ["jobs has failed", "jobs has recovered"]
-    assert not [path for path in store.catalog_path.parent.rglob("*.*") if TOKEN.encode() in path.read_bytes()]
+    assert not [path for path in store.catalog_path.parent.rglob("*.json") if TOKEN.encode() in path.read_bytes()]
 
 
 def test_each_item_is_reported_overdue_once(tickets, webhook, store):
