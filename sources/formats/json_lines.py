@@ -35,7 +35,7 @@ def read_json_lines(content: bytes, needs: Sequence[str]) -> pa.Table | None:
         return None
     if not all(matching_names(data.column_names, need) for need in needs):
         return None
-    return pa.table([_plain(column) for column in data.columns], names=data.column_names)
+    return pa.table([_plain(column) for column in data.columns], names=data.column_names).combine_chunks()
 
 
 def _chunks(content: bytes) -> Iterator[bytes]:

@@ -112,7 +112,7 @@ def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = 
         blocks.append((np.array(positions), read("\n".join([*texts, ""]).encode(), width)))
         is_usual[list(positions)] = False
     lines = content.count(b"\n") + (not content.endswith(b"\n"))
-    return SplitText([(np.flatnonzero(is_usual), usual), *blocks], lines)
+    return SplitText([(np.flatnonzero(is_usual), usual.combine_chunks()), *blocks], lines)
 
 
 def lines_above_open_quote(content: bytes, separator: str, escapes: bool = False, strict: bool = False) -> int | None:

@@ -113,9 +113,11 @@ class Cells:
     @cached_property
     def text(self) -> pa.Array:
         try:
-            return pc.utf8_trim_whitespace(self.array.cast(pa.large_string())).fill_null("")
+            text = self.array.cast(pa.large_string()).fill_null("")
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
             raise InputError(f"The column {self.name!r} holds {self.array.type}. Choose a plain column.") from None
+        trimmed = pc.utf8_trim_whitespace(text)
+        return text if trimmed.equals(text) else trimmed  # Keeps no needless copy.
 
     @cached_property
     def missing(self) -> Bools:

@@ -81,7 +81,8 @@ class Table:
         if any(not self.data[other].equals(self.data[found[0]]) for other in found[1:]):
             raise InputError(f"{self.address} has several columns named {column!r}. Choose from: {', '.join(found)}.")
         if found[0] not in self._cells:
-            array = self.data[found[0]].combine_chunks()
+            chunks = self.data[found[0]]
+            array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
             categories = array if pa.types.is_dictionary(array.type) else None
             values = array if categories is None else array.dictionary_decode()
             self._cells[found[0]] = Cells(found[0], values, self.locate, self.separators, categories)

@@ -180,11 +180,12 @@ def _from_text(columns: Sequence[Cells], notation: Notation) -> list[Times]:
         return columns[column].cite(row)
 
     seconds, zoned = np.full(len(text), np.nan), np.zeros(len(text), dtype=bool)
+    text = text.take(filled)
     if len(filled):
-        seconds[filled], zoned[filled] = read_written(text.take(filled), notation, cite)
-    failed = filled[np.isnan(seconds[filled])]
-    unreadable = np.zeros(len(text), dtype=bool)
-    unreadable[failed] = ~matches(text.take(failed), _ZERO_DATE)
+        seconds[filled], zoned[filled] = read_written(text, notation, cite)
+    failed = np.flatnonzero(np.isnan(seconds[filled]))
+    unreadable = np.zeros(len(seconds), dtype=bool)
+    unreadable[filled[failed]] = ~matches(text.take(failed), _ZERO_DATE)
     pieces = (np.split(whole, len(columns)) for whole in (seconds, unreadable, zoned))
     return [Times(*piece) for piece in zip(*pieces, strict=True)]
 
