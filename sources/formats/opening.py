@@ -56,7 +56,7 @@ def read_grids(document: Document, encoding: str = "") -> Mapping[str, Sequence[
 def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table:
     address, content = document.address, document.content
     if is_parquet(document):
-        return read_parquet(document, needs, notation)
+        return _choose(address, {"1": read_parquet(document, needs, notation)}, notation)
     if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"ARROW1", b"\x28\xb5\x2f\xfd")):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
     try:
@@ -70,7 +70,7 @@ def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table
         ) from None
     if is_json(content):
         return _choose(address, read_json(address, content, needs, notation), notation)
-    return read_delimited(address, content, needs, notation)
+    return _choose(address, {"1": read_delimited(address, content, needs, notation)}, notation)
 
 
 def _tables_in(

@@ -45,3 +45,8 @@ def test_repeated_conditions_all_hold_and_repeated_groups_cross(cli, tmp_path):
     fit = ["fit", file, "--value", "v", "--family", "exponential", "--json"]
     assert cli(*fit, "--where", "a == x", "--where", "b == p").rows[0]["parameters"]["scale"] == pytest.approx(8.5)
     assert {row["group"] for row in cli(*fit, "--by", "a", "--by", "b").rows} >= {"x / p", "x / q", "y / p", "y / q"}
+
+
+def test_a_sheet_cannot_be_chosen_from_a_file_that_has_none(cli, tmp_path):
+    (file := tmp_path / "a.csv").write_text(TABLE)
+    assert "'Closed'" in cli("fit", file, "--value", "v", "--table", "Closed", status=2).stderr
