@@ -144,10 +144,11 @@ class Writer:
             for digest, key in apart.items():
                 self._keep(key, digest, raw[digest])
             made = [*(places | apart).values(), f"{name}/open/{fetch.version}.parquet"]
-            self._write(
-                "fetched/index.json", encode(replace(fetch, checksums={k: self._files.checksum(k) for k in made}))
-            )
+            self.keep_fetch_record(replace(fetch, checksums={key: self._files.checksum(key) for key in made}))
             self._delete(stale)
+
+    def keep_fetch_record(self, fetch: Fetch) -> None:
+        self._write("fetched/index.json", encode(fetch))
 
     def roll_back(self, version: str = "") -> str:
         """Makes `version`, or the whole one before the current one, current again. Returns its id."""

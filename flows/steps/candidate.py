@@ -1,5 +1,6 @@
 """From items to a version that is ready to be stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.models.group_prior import Fitter
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.provenance import Provenance
-from baserate.sources.source import Source
+from baserate.sources.source import Document, Source
 from baserate.store.atomic import PUBLIC
 from baserate.store.format import Manifest, checksum, now
 
@@ -32,21 +33,22 @@ class Candidate:
     """How the reading of its documents differs from that of the current version's."""
     access: int = PUBLIC
     """The most that its files may allow."""
+    reading: str = ""
+    """As in `Fetch`."""
 
 
-def describe(source: Source, fetched: Fetched, items: Items) -> Candidate:
-    """The version that these items make, before any fitting."""
+def document_records(documents: Sequence[Document]) -> list[dict[str, str]]:
+    """As a manifest lists them."""
+    return [
+        {"address": d.address, "sha256": checksum(d.content), "etag": d.etag, "last_modified": d.last_modified}
+        for d in documents
+    ]
+
+
+def describe(source: Source, fetched: Fetched, records: list[dict[str, str]], items: Items) -> Candidate:
+    """The version that these items make, before any fitting. `records` are those of the fetched documents."""
     origin = "source" if fetched.documents else "baseline"
     inputs = inputs_digest(source, items, origin, fetched.addresses)
-    documents = {
-        document: {
-            "address": document.address,
-            "sha256": checksum(document.content),
-            "etag": document.etag,
-            "last_modified": document.last_modified,
-        }
-        for document in fetched.documents
-    }
     manifest = Manifest(
         name=source.name,
         version=version_id(inputs),
@@ -59,12 +61,12 @@ def describe(source: Source, fetched: Fetched, items: Items) -> Candidate:
         population=items.observations.population,
         settings=source.settings,
         addresses=fetched.addresses,
-        documents=[documents[document] for document in fetched.documents],
+        documents=records,
     )
     return Candidate(
         manifest,
         replace(items, unit=manifest.unit),
-        {record["sha256"]: document.content for document, record in documents.items()},
+        {record["sha256"]: document.content for document, record in zip(fetched.documents, records, strict=True)},
     )
 
 

@@ -1,6 +1,7 @@
 """The last step: what a candidate does to the store."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from baserate.flows.steps import gate
 from baserate.flows.steps.candidate import Candidate
@@ -11,6 +12,8 @@ from baserate.priors.checks import drift
 from baserate.store import DamagedError, Store
 from baserate.store.format import Fetch, Manifest
 from baserate.store.writer import Writer, is_whole, writing
+
+FROM_SNAPSHOT = "From the last snapshot: the source was not read."
 
 
 def publish(
@@ -31,11 +34,12 @@ def publish(
             writer.keep_open(manifest.version, candidate.items.open())
         status, detail = _settle(store, writer, candidate, verdict, accept)
         if fresh:
-            writer.remember(Fetch(manifest.addresses, manifest.documents), candidate.raw)
+            fetch = Fetch(manifest.addresses, manifest.documents, candidate.reading, manifest.version)
+            writer.remember(replace(fetch, detail=detail if status == "unchanged" else ""), candidate.raw)
             if status != "held":
                 writer.record("checked", writer.current, detail)
         elif status == "unchanged" and manifest.documents:
-            detail = "From the last snapshot: the source was not read."
+            detail = FROM_SNAPSHOT
         return result_of(store, manifest.name, status, detail)
 
 

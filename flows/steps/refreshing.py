@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from baserate.flows.steps import gate
 from baserate.flows.steps.acquiring import Fetched, fetch, fetch_offline, no_snapshot, parse, public_addresses
-from baserate.flows.steps.candidate import build_tables, describe
+from baserate.flows.steps.candidate import build_tables, describe, document_records
 from baserate.flows.steps.forecasting import deliver_forecasts
 from baserate.flows.steps.history import with_earlier_rows
 from baserate.flows.steps.news import changes_in_reading
@@ -13,6 +13,7 @@ from baserate.flows.steps.privacy import access_for
 from baserate.flows.steps.publishing import has_own_data, publish, result_of
 from baserate.flows.steps.result import RefreshResult, explained
 from baserate.flows.steps.runner import Runner
+from baserate.flows.steps.unchanged import confirm, fetch_of, is_as_before
 from baserate.priors import BaserateError, InputError
 from baserate.priors.data.items import Items
 from baserate.sources.baseline import load_baseline
@@ -74,7 +75,7 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Ref
         fetched = Fetched.from_snapshot(steps.run("fetch", store.snapshot, f"{name}@{version}"))
         source = source_from_settings(name, stored.settings) if stored.settings else BUILTINS[name]
         items = _parse(source, fetched, steps)
-        candidate = describe(source, fetched, items)
+        candidate = describe(source, fetched, document_records(fetched.documents), items)
         manifest, detail = candidate.manifest, "The snapshot gives the same version."
         if manifest.version == version:
             manifest = replace(manifest, created_at=stored.created_at)
@@ -96,10 +97,17 @@ def rebuild_version(store: Store, ref: str, runner: Runner | None = None) -> Ref
 def _from_documents(
     store: Store, source: Source, fetched: Fetched, accept: bool, steps: Runner, tells_changes: bool = False
 ) -> RefreshResult:
-    items = _parse(source, fetched, steps)
     access = access_for(store, source, (document.address for document in fetched.documents))
+    read = fetch_of(source, fetched)
+    if is_as_before(store, source.name, read) and (
+        result := steps.run("publish", confirm, store, source.name, read, fetched.fresh, access)
+    ):
+        return result
+    items = _parse(source, fetched, steps)
     news = changes_in_reading(store, source.name, items) if tells_changes and source.settings else ""
-    candidate = replace(describe(source, fetched, items), access=access, news=news)
+    candidate = replace(
+        describe(source, fetched, read.documents, items), access=access, reading=read.reading, news=news
+    )
     version = candidate.manifest.version
     is_current = version == gate.current_version(store, source.name)
     if not is_whole(store, source.name, version):
