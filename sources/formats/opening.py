@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.fetching import is_local, read_address
@@ -38,6 +39,7 @@ def read_table(documents: Sequence[Document], needs: Sequence[str], notation: No
     """One table of all the unpacked documents."""
     tables = [_read(document, needs, notation) for document in documents]
     table = concatenate([table for table in tables if len(table)] or tables[:1], needs)
+    pa.default_memory_pool().release_unused()  # What the readers held in passing is as large as the table.
     if not len(table):
         raise InputError(f"{table.address} has a header but no rows. Export it again.")
     sizes = [len(part) for part in tables if len(part)]
