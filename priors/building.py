@@ -13,6 +13,7 @@ from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
 from baserate.priors.data.timeline import Timeline
+from baserate.priors.models.endings import EndingsByGroup
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.pooling import Pool
 from baserate.priors.models.present import GroupTrend, at_present
@@ -37,6 +38,8 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
         parts = deferred if defer_groups else dict(deferred)
     open_items = None if items.open_columns is None else items.open()
     prior = Prior(whole, parts, sampling, items.unit, fitter=fitter, items=items, open_items=open_items)
+    if items.outcomes:
+        prior = replace(prior, outcomes=EndingsByGroup(items.observations, items.outcomes, items.groups))
     if not items.features:
         return prior
     from baserate.priors.models.features.learning import learn  # It imports LightGBM, which takes a second.

@@ -38,6 +38,7 @@ from baserate.store.format import (
 from baserate.store.items import items_from_table
 from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
+from baserate.store.outcomes import OUTCOME_TABLE, StoredEndings
 from baserate.store.parquet import from_parquet, from_sound_parquet
 from baserate.store.partial import CheckedFile, GroupedFile
 from baserate.store.snapshots import document_keys, read_document
@@ -183,6 +184,8 @@ class Store:
             else:
                 tables[table] = self._table(manifest, table)
         prior = replace(prior_from_tables(tables), settings=manifest.settings)
+        if OUTCOME_TABLE in manifest.tables:
+            prior = replace(prior, outcomes=StoredEndings(self._table(manifest, OUTCOME_TABLE)))
         if FEATURE_TABLE not in manifest.tables:
             return prior
         return replace(prior, features=features_from_table(self._table(manifest, FEATURE_TABLE)))

@@ -1,6 +1,8 @@
 """`baserate list`, `show` and `evaluate`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -8,6 +10,7 @@ import click
 from baserate.flows.cli.options import complete_name, group_option, json_option, plot_option, store_option
 from baserate.flows.cli.output import Row, print_rows, say
 from baserate.flows.text import note
+from baserate.priors.errors import BaserateError
 
 _LISTED = (
     "name",
@@ -37,12 +40,18 @@ def list_command(location: str | None, as_json: bool) -> None:
     Example:
       baserate list
     """
+    from baserate.flows.inspection.medians import may_be_far, median_cell
     from baserate.flows.inspection.summaries import groups_together, listing
     from baserate.store import Store
 
     store = Store(location)
     rows, problems = listing(store)
-    print_rows(rows if as_json else [row | _state(row) for row in groups_together(rows)], as_json, _LISTED)
+    if not as_json:
+        rows = [row | _state(row) for row in groups_together(rows)]
+        for row in filter(may_be_far, rows):
+            with suppress(BaserateError):
+                row["median"] = median_cell(store.load(f"{row['name']}@{row['version']}"), row)
+    print_rows(rows, as_json, _LISTED)
     if not rows and not problems:
         note(f"The store {store.location} is empty. Fill it with `baserate refresh --offline` or `baserate add`.")
     for problem in problems:
@@ -70,8 +79,11 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     Example:
       baserate show pharaohs --plot pharaohs.png
     """
+    from baserate.flows.forecasts.question import Question
+    from baserate.flows.forecasts.words import ways_of_ending
     from baserate.flows.inspection.changes import change_of, describe_change
     from baserate.flows.inspection.features import describe_features, feature_facts
+    from baserate.flows.inspection.medians import median_cell
     from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.flows.inspection.trust import describe_scores
     from baserate.store import Store
@@ -89,8 +101,13 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
         features = {"features": feature_facts(prior)}
         print_rows([row | {"change": change_of(prior, row["group"])} | features for row in _nested(tables)], as_json)
         return
-    _print_facts(tables["prior"])
+    _print_facts(tables["prior"], partial(median_cell, prior))
     say()
+    if prior.outcomes:
+        say("Ways of ending, for a new item:")
+        for line in ways_of_ending(Question.about(prior, "best", "survival", [0.5]), group, 0.0):
+            say(f"  {line}")
+        say()
     for lines in filter(None, (describe_change(prior, group), describe_features(prior))):
         for line in (*lines, ""):
             say(line)
@@ -112,7 +129,7 @@ def _nested(tables: dict[str, list[dict]]) -> list[Row]:
     return list(rows.values())
 
 
-def _print_facts(rows: Sequence[Row]) -> None:
+def _print_facts(rows: Sequence[Row], median_of: Callable[[Row], object]) -> None:
     head = rows[0]
     say(f"{head['name']}@{head['version']}" + (f", in {head['unit']}" if head["unit"] else ""))
     facts = [(fact.replace("_", " "), head[fact]) for fact in _FACTS if head[fact]]
@@ -121,7 +138,11 @@ def _print_facts(rows: Sequence[Row]) -> None:
         say(f"  {label:13}{text}")
     say()
     largest = sorted(rows, key=lambda row: -(row["n"] or 0))[:_MOST_GROUPS_SHOWN]
-    print_rows(largest, False, ("group", "n", "n_censored", "median", "best_family"))
+    print_rows(
+        [row | {"median": median_of(row)} for row in largest],
+        False,
+        ("group", "n", "n_censored", "median", "best_family"),
+    )
     if len(rows) > len(largest):
         say(f"and {len(rows) - len(largest):,} smaller groups; --group shows one, and --json all.")
 
@@ -130,9 +151,12 @@ def _print_facts(rows: Sequence[Row]) -> None:
 @click.argument("name", shell_complete=complete_name)
 @group_option
 @click.option("--backtest", "only_backtest", is_flag=True, help="Only the back-test of the backlog.")
+@click.option("--track-record", is_flag=True, help="Instead, how the forecasts stored by earlier refreshes have fared.")
 @store_option
 @json_option
-def evaluate_command(name: str, group: str, only_backtest: bool, location: str | None, as_json: bool) -> None:
+def evaluate_command(
+    name: str, group: str, only_backtest: bool, track_record: bool, location: str | None, as_json: bool
+) -> None:
     """Show how well each model predicted rows that it had not seen, and whether to trust the forecasts.
 
     The pinball loss is on log totals, and lower is better. coverage_80 is the share of totals inside the 80% interval,
@@ -142,12 +166,20 @@ def evaluate_command(name: str, group: str, only_backtest: bool, location: str |
     \b
     Example:
       baserate evaluate waiting_times
+      baserate evaluate tickets --track-record
     """
     from baserate.flows.inspection.summaries import group_rows, mean_scores
     from baserate.flows.inspection.trust import backtest_rows, describe_backtest, describe_scores, verdict
     from baserate.store import Store
 
     store = Store(location)
+    if track_record and only_backtest:
+        raise click.UsageError("Give --backtest or --track-record, not both.")
+    if track_record:
+        from baserate.flows.cli.track_record import print_track_record
+
+        print_track_record(store, name, group, as_json)
+        return
     ref = "@".join(store.resolve(name))
     rows, backtest = group_rows(store, ref, group, ["evaluation"])["evaluation"], store.backtest(ref)
     means = mean_scores(rows)

@@ -16,16 +16,27 @@ import pyarrow.compute as pc
 from baserate.flows.cli.json_table import json_pieces
 from baserate.flows.cli.output import print_rows
 from baserate.flows.files import write_table
+from baserate.flows.forecasts.ageing import spelled
 from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items, most_overdue_first, runs_of
-from baserate.flows.forecasts.words import far_cell
+from baserate.flows.forecasts.words import far_cell, percent
 from baserate.flows.text import note, printable, readable
 from baserate.priors.data.items import Items
 from baserate.sources.values.table import matching_names
 from baserate.sources.values.units import seconds_in
 
-_ORDER = ("group", "t", "quantile", "total", "total_p90", "finish_at", "finish_p90", "chance_by_time")
+_ORDER = (
+    "group",
+    "t",
+    "quantile",
+    "total",
+    "total_p90",
+    "finish_at",
+    "finish_p90",
+    "chance_by_time",
+    "chance_in_the_end",
+)
 _FLAGS = ("overdue", "extrapolated")
 _FINISH_OF = {"total": "finish_at", "total_p90": "finish_p90"}
 _DISPENSABLE = ("finish_p90", "total_p90", "extrapolated", "group", "finish_at")
@@ -52,6 +63,8 @@ def deliver_forecasts(
     table, notes = forecast_items(question, items, group, by_time)
     for line in notes:
         note(line)
+    if question.outcome:
+        note(f"The totals are among items that end as {question.outcome}, and chance_in_the_end is extrapolated.")
     if output:
         write_table(table, output, access)
         note(f"Wrote {len(table):,} rows to {output}.")
@@ -105,7 +118,7 @@ def _reword(question: Question, items: Items, group: str, rows: list[dict[str, A
             chances[run] = question.model_of(part).chance_by(t[run], reach[run], question.sampling)
     typical = np.nanmedian(np.append(totals[:, 0] - t, np.inf)) * unit_seconds
     layout = "%Y-%m-%d" if typical > 3 * 86_400 else "%Y-%m-%d %H:%M" if typical > 600 else "%Y-%m-%d %H:%M:%S"
-    for row, ends, far, chance in zip(rows, totals, floors, chances, strict=True):
+    for place, (row, ends, far, chance) in enumerate(zip(rows, totals, floors, chances, strict=True)):
         for (total, finish), end, floor in zip(_FINISH_OF.items(), ends, far, strict=True):
             if isinstance(row.get(finish), datetime):
                 row[finish] = row[finish].strftime(layout)
@@ -113,7 +126,9 @@ def _reword(question: Question, items: Items, group: str, rows: list[dict[str, A
                 row[total] = row[finish] = "never"
             elif not math.isnan(floor):
                 row[total] = far_cell(floor, chance)
-                row[finish] = "far later" if total == "total_p90" else None
+                if items.started is not None and items.calendar:
+                    date = spelled(items.started[place] + floor, items.calendar).partition("T")[0]
+                    row[finish] = f"after {date}" + f" ({percent(chance)} by then)" * math.isnan(far[0])
 
 
 def _fitted(rows: list[dict[str, Any]], shown: list[str], own: list[str], width: int) -> list[str]:

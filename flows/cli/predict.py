@@ -44,6 +44,7 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.argument("amounts", metavar="[T]...", nargs=-1)
 @group_option
 @click.option("--with", "given", multiple=True, metavar="COL=VALUE", help="A feature of the item; repeat it.")
+@click.option("--outcome", metavar="X", help="The chance of ending in this way, and the totals among items that do.")
 @sampling_option
 @model_option
 @click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
@@ -64,6 +65,7 @@ def predict_command(
     amounts: tuple[str, ...],
     group: str,
     given: tuple[str, ...],
+    outcome: str | None,
     sampling: str | None,
     model: str,
     quantiles: list[float] | None,
@@ -96,6 +98,7 @@ def predict_command(
     usual = [0.1, 0.5, 0.9] if amounts else [0.5]
     question = Question.of(subject, location, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
+    question = question if outcome is None else question.ending_in(outcome)
     for line in cautions(question.store, subject) if question.store and "@" not in subject else ():
         note(line)
     if given:
@@ -152,7 +155,10 @@ def _print_typed(
     question: Question, amounts: tuple[str, ...], group: str, by_time: str | None, output: Path | None, as_json: bool
 ) -> None:
     deadline = None if by_time is None else np.array([question.amount(by_time)])
-    rows = question.rows(np.array([question.amount(text) for text in amounts]), group, deadline)
+    t = np.array([question.amount(text) for text in amounts])
+    rows = question.rows(t, group, deadline)
+    if as_json and not question.outcome and any(ways := question.outcome_chances(t, group, deadline)):
+        rows = [row | {"outcomes": ways[place // len(question.quantiles)]} for place, row in enumerate(rows)]
     if output or as_json:
         deliver(rows, as_json, output)
     else:

@@ -56,6 +56,8 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
     }
     arrays |= {flag: arrays[flag].cast(pa.bool_()) for flag in ("extrapolated", "overdue")}
     arrays |= {key: pa.repeat(getattr(question, key), len(t) * each) for key in ("model", "sampling", "unit", "name")}
+    if question.outcome:
+        arrays["outcome"] = pa.repeat(question.outcome, len(t) * each)
     if items.started is not None and items.calendar:
         for finish, total in (("finish_at", "total"), *((f"finish_{label}", f"total_{label}") for label in _RANGE)):
             arrays[finish] = times_of(np.repeat(items.started, each) + columns[total], items.calendar)
@@ -65,10 +67,7 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
 def runs_of(question: Question, items: Items, group: str) -> Iterator[tuple[str, Ints, GroupPrior | None]]:
     """The items whose amount so far is known, in runs that one model serves: its group, their rows, and its prior."""
     known = np.flatnonzero(~np.isnan(items.observations.lower))
-    if question.prior is None:
-        yield "", known, None
-        return
-    for name, rows, part in question.prior.for_items(replace(items, open_columns=None).take(known), group):
+    for name, rows, part in question.for_items(replace(items, open_columns=None).take(known), group):
         yield name, known[rows], part
 
 

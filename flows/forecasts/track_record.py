@@ -1,6 +1,7 @@
 """How a source's stored forecasts have fared."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
@@ -52,6 +53,22 @@ def track_record(store: Store, name: str, group: str = "") -> list[dict[str, Any
             rows.append(row(found, group, spelled(since), spelled(until)))
     largest = sorted(filter(None, members), key=lambda member: -len(members[member]))[:_MOST_GROUPS]
     return rows + [row(past.take(members[member]).calibration(), member) for member in largest]
+
+
+def describe_record(rows: Sequence[Mapping[str, Any]]) -> str:
+    """The first of `track_record`'s rows in a sentence."""
+    if not rows:
+        return (
+            "There is no track record yet. It needs a key (--key), open items, and later refreshes in which they end."
+        )
+    first = rows[0]
+    counted = f"Of {first['n']:,} items that were forecast while open, {first['n_ended']:,} have ended."
+    if first["coverage_80"] is None:
+        return f"{counted} Too few have been watched to the end of their ranges to say how often those hold."
+    return (
+        f"{counted} Their 80% ranges covered {first['coverage_80']:.0%} of totals, give or take "
+        f"{2 * first['standard_error']:.0%}, and {first['above_median']:.0%} ran past their median."
+    )
 
 
 def stopped_covering(store: Store, name: str, *, already: bool = False) -> str:

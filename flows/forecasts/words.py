@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.priors.models.model import ImproperError
@@ -17,15 +19,17 @@ _RULES = {
     "uniform": "it was met at a random point of its extent, as in Griffiths and Tenenbaum's paper",
 }
 _UNUSUAL = 0.1
+_MOST_WAYS = 10
 
 
 def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
     """The lines for rows of `predictions`: a paragraph for each t, then what they rest on."""
     group = rows[0]["group"]
     title = f"{question.name} ({group})" if group else question.name
+    if_so = f", if it ends as {question.outcome}" if question.outcome else ""
     for first in range(0, len(rows), len(question.quantiles)):
         t, answers = rows[first]["t"], rows[first : first + len(question.quantiles)]
-        yield f"{title}, {_amount(t, question.unit)} so far"
+        yield f"{title}, {_amount(t, question.unit)} so far{if_so}"
         floors = more_than([row["total"] for row in answers], question.watched, t)
         lines = [
             _quantile(row, floor, question.watched, question.unit) for row, floor in zip(answers, floors, strict=True)
@@ -33,10 +37,11 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
         if far := [floor for floor in floors if not math.isnan(floor)]:
             chance = question.distribution(group).chance_by(t, far[0], question.sampling).item()
             lines.append(
-                f"Chance of ending by {_amount(far[0], question.unit)}: {percent(chance)}. "
+                f"Chance of ending by {_amount(far[0], question.unit)}{if_so}: {percent(chance)}. "
                 f"No item was watched for more than {_amount(question.watched, question.unit)}."
             )
         lines += _chances(answers[0], question.unit)
+        lines += ways_of_ending(question, group, t, answers[0].get("by_time"))
         # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
         if question.name in BUILTINS:
             lines += _other_rule(question, t, group)
@@ -46,6 +51,19 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
     yield from _basis(question, group)
     if any(row["extrapolated"] for row in rows):
         yield "Extrapolated: outside the range of the finished totals, so it rests on the fitted families."
+
+
+def ways_of_ending(question: Question, group: str, t: float, deadline: float | None = None) -> list[str]:
+    """A line for the outcome that is asked about, or else for each of the likeliest; none for a prior without any."""
+    (ways,) = question.outcome_chances(np.array([t]), group, None if deadline is None else np.array([deadline]))
+    ways = [way for way in ways if question.outcome in ("", way["outcome"])]
+    lines = []
+    for way in ways[:_MOST_WAYS]:
+        soon = "" if deadline is None else f"{percent(way['chance_by_time'])} by {_amount(deadline, question.unit)}, "
+        lines.append(f"Ends as {way['outcome']}: {soon}{percent(way['chance_in_the_end'])} in the end [extrapolated].")
+    if rarer := ways[_MOST_WAYS:]:
+        lines.append(f"Ends in {len(rarer)} rarer ways: {percent(sum(way['chance_in_the_end'] for way in rarer))}.")
+    return lines
 
 
 def _quantile(row: Row, floor: float, watched: float, unit: str) -> str:
@@ -66,10 +84,11 @@ def _quantile(row: Row, floor: float, watched: float, unit: str) -> str:
 def _chances(row: Row, unit: str) -> Iterator[str]:
     if never := row["chance_never"]:
         yield f"{'Most' if never > 0.5 else 'Some'} never end: {percent(never)} of those that get this far."
-    if "by_time" in row:
+    if "by_time" in row and "outcome" not in row:
         yield f"Chance of ending by {_amount(row['by_time'], unit)}: {percent(row['chance_by_time'])}."
     if row["t"] and not math.isnan(share := row["share_reaching_t"]):
-        yield f"{percent(share).capitalize()} of all get this far: {'unusual' if share < _UNUSUAL else 'not unusual'}."
+        verdict = "unusual" if share < _UNUSUAL else "not unusual"
+        yield f"{percent(share).capitalize()} of {'them' if 'outcome' in row else 'all'} get this far: {verdict}."
 
 
 def _other_rule(question: Question, t: float, group: str) -> Iterator[str]:

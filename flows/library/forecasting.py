@@ -30,6 +30,7 @@ def forecast(
     quantiles: ArrayLike = (0.5,),
     by_time: Any = None,
     as_of: Any = None,
+    outcome: Any = None,
     group: str = "",
     by: str | None = None,
     sampling: str | None = None,
@@ -46,6 +47,8 @@ def forecast(
         by_time: Adds the chance of ending by then: an amount, or for items with a start, a time.
         as_of: A time, or "now", to which items with a start are aged. By default, the prior's own open items stay at
             the export's time, and other start times run to now.
+        outcome: One way of ending. The totals are then among the items that end so, `chance_by_time` is of ending so by
+            then, and `chance_in_the_end`, an extrapolation, of ever doing so.
         group: One group of the prior, for every row.
         by: The column that holds each row's group. By default, the one that the prior was grouped by.
         sampling: "survival" or "uniform". By default, the prior's own rule.
@@ -58,6 +61,7 @@ def forecast(
     """
     question = Question.about(prior, model, sampling, np.ravel(quantiles).tolist())
     group = question.group_named(group)
+    question = question if outcome is None else question.ending_in(str(outcome))
     if table is None and t is None:
         items = open_items(question, group, as_typed(as_of))
     else:

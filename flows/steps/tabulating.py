@@ -13,6 +13,7 @@ from baserate.priors.checks.backtesting import backtest_of
 from baserate.priors.checks.evaluation import Splits, evaluate, plan_trials
 from baserate.priors.data.items import Items
 from baserate.priors.data.timeline import Timeline
+from baserate.priors.models.endings import Endings
 from baserate.priors.models.grid import prediction_functions
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
@@ -20,6 +21,7 @@ from baserate.priors.models.unseen import with_unseen
 from baserate.store.backtests import backtest_table
 from baserate.store.features import FEATURE_TABLE, feature_table
 from baserate.store.items import items_table
+from baserate.store.outcomes import OUTCOME_TABLE, outcome_table
 from baserate.store.tables import SCHEMAS, fit_rows, from_blocks, from_rows, part_tables, with_provenance
 
 MOST_DETAILED_GROUPS = 100
@@ -39,12 +41,13 @@ class _Shared:
     also_t: Sequence[float]
     fitter: Fitter
     splits: Splits
+    outcomes: Mapping[str, Endings]
 
 
 def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tables:
     """Every table of a version, the same however the groups were split. The prediction functions include `also_t`."""
     name, parts = prior.provenance.name, prior.parts or {"": prior.whole}
-    shared = _Shared(name, prior.sampling, also_t, prior.fitter, _splits(prior))
+    shared = _Shared(name, prior.sampling, also_t, prior.fitter, _splits(prior), prior.outcomes)
     batches: Sequence[Mapping[str, GroupPrior]] = [parts]
     if isinstance(parts, DeferredGroups):
         batches = parts.split(min(runner.batches, len(parts) // _LEAST_GROUPS_IN_BATCH))
@@ -54,6 +57,10 @@ def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tab
     pieces["pooled_fits"] = [from_rows("pooled_fits", name, fit_rows("", prior.whole.fits) if prior.parts else [])]
     if prior.parts:
         pieces["models"].insert(0, part_tables(name, {"": prior.whole})["models"])
+    if prior.outcomes:
+        pieces[OUTCOME_TABLE] = [batch[OUTCOME_TABLE] for batch in done]
+        if prior.parts:
+            pieces[OUTCOME_TABLE].insert(0, outcome_table(name, {"": prior.whole}, prior.outcomes))
     tables = {table: pa.concat_tables(found).combine_chunks() for table, found in pieces.items()}
     tables["prior"] = with_provenance(tables["prior"], prior.provenance, prior.unit, prior.sampling)
     if prior.items is not None:
@@ -82,7 +89,9 @@ def _tabulate(shared: _Shared, parts: Mapping[str, GroupPrior]) -> Tables:
             part, shared.also_t, detailed=group in shared.splits.trials
         )
     ]
+    outcomes = {OUTCOME_TABLE: outcome_table(shared.name, parts, shared.outcomes)} if shared.outcomes else {}
     return part_tables(shared.name, parts) | {
+        **outcomes,
         "predictions": from_blocks("predictions", shared.name, functions),
         "evaluation": from_rows("evaluation", shared.name, scores),
     }

@@ -7,7 +7,7 @@ table over those levels then counts an unfinished item as far as it has got, and
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from math import nan, sqrt
+from math import nan
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _PLACES = np.searchsorted(_KNOTS, _LEVELS)
 _TIE = 1e-9
 _LEAST_AT_RISK = 3.0
 _NEGLIGIBLE = 0.1
-_ROOT_PACE_SLACK = 0.05
+_LEAST_ENDINGS = 20
+_PACE_SLACK = 0.1
 """A pace may be a tenth off with no change at all, since the forecasts were learned from a sample."""
 _RECENT_ENDINGS = (25, 50, 100, 200, 400)
 
@@ -53,11 +54,15 @@ class Calibration:
         """Whether the coverage is below `limit`, and short of 80% by so many standard errors.
 
         A change of pace shows long before the slowed items leave their ranges, so the coverage that it leads to counts
-        too. The root of a Poisson count has a standard error of one half.
+        too, by the likelihood ratio of the number of endings.
         """
-        surprise = 2 * (abs(sqrt(self.pace) - 1) - _ROOT_PACE_SLACK) * sqrt(self.expected)
-        is_off_pace = self.coverage_at_pace < limit and surprise > errors
-        return is_off_pace or self.coverage_80 < min(limit, 0.8 - errors * self.standard_error)
+        ratio = self.pace / np.clip(self.pace, 1 - _PACE_SLACK, 1 + _PACE_SLACK)
+        seen = self.pace * self.expected
+        deviance = 2 * seen * (np.log(ratio) - 1 + 1 / ratio) if seen else 2 * self.expected
+        is_off_pace = (
+            max(seen, self.expected) >= _LEAST_ENDINGS and self.coverage_at_pace < limit and deviance > errors**2
+        )
+        return bool(is_off_pace or self.coverage_80 < min(limit, 0.8 - errors * self.standard_error))
 
     @property
     def coverage_at_pace(self) -> float:

@@ -14,6 +14,7 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.models.backtest import Backtest
+from baserate.priors.models.endings import Endings
 from baserate.priors.models.features.model import FeatureModel
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
@@ -46,6 +47,8 @@ class Prior:
     """How its backlog forecasts did at past dates. None until it is stored."""
     features: FeatureModel | None = None
     """What gives each item its own curve. None where no features were named, or they did not help."""
+    outcomes: Mapping[str, Endings] = field(default_factory=dict)
+    """The ways of ending, by group and under "" for all items; empty where no column of outcomes was named."""
 
     def __post_init__(self) -> None:
         if self.sampling not in SAMPLING_RULES:
