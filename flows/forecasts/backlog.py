@@ -150,8 +150,8 @@ def _horizon(by_time: str, question: Question, items: Items) -> float:
 
 
 def _round_horizon(until_half: float, unit: str) -> float:
-    """The longest round length of time, up to 30 days, in which no more than half are done."""
+    """The round length of time, up to 30 days, that is nearest to the wait for half of the items."""
     if not (seconds := seconds_in(unit)):
         return float(f"{min(until_half, 1e300):.1g}")
     lengths: Floats = _ROUND_SECONDS / seconds
-    return float(np.max(lengths, where=lengths <= until_half, initial=lengths[0]))
+    return float(lengths[np.abs(np.log(lengths / min(until_half, lengths[-1]))).argmin()])

@@ -69,7 +69,7 @@ def open_items(question: Question, group: str = "", as_of: str | None = None) ->
     if items is None:
         raise InputError(
             f"{question.name or 'This prior'} has no open rows: it was not built from a table, "
-            "or over a million of its rows were open. Give T, or --input."
+            "or over a million of its rows were open. Give `predict` T, or --input."
         )
     if group and items.groups:
         names = np.array(items.groups.names, dtype=object)

@@ -92,7 +92,7 @@ def _doubts(best: Row) -> list[str]:
     coverage, observed = best["coverage_80"], best.get("share_observed", 1)
     if coverage is None:
         return ["items have not been watched for long enough to check the upper end of any range"]
-    doubts = []
+    doubts = [] if "share_observed" in best else ["these scores filled in unobserved totals, so refresh the prior"]
     if coverage < _FAIR_COVERAGE:
         doubts.append(f"the 80% ranges were too narrow or misplaced, and held only {coverage:.0%} of totals")
     if coverage > _LOOSE_COVERAGE:

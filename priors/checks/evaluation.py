@@ -160,5 +160,6 @@ def _judge(predicted: Floats, outcomes: Floats, horizon: float, cap: float) -> F
     error = np.log(np.minimum(outcomes, cap))[:, None, :] - np.log(np.minimum(predicted, cap))[:, :, None]
     loss = np.maximum(_QUANTILES[:, None] * error, (_QUANTILES[:, None] - 1) * error).mean(axis=(1, 2))
     covered = (outcomes >= predicted[:, :1] * (1 - 1e-9)) & (outcomes <= predicted[:, -1:] * (1 + 1e-9))
-    checked = predicted[:, -1] * (1 + 1e-9) < horizon
+    # An interval that ends in "never" holds every total past its lower end, whatever happens later.
+    checked = np.where(np.isinf(predicted[:, -1]), predicted[:, 0], predicted[:, -1]) * (1 + 1e-9) < horizon
     return np.column_stack([loss, covered.mean(axis=1) * checked, checked])

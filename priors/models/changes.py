@@ -9,7 +9,7 @@ from baserate.priors.arrays import Floats
 from baserate.priors.models.lexis import Lexis
 
 _LEAST_EVIDENCE = 13.0
-"""About one steady process in a hundred shows this much by chance."""
+"""Two or three steady processes in a hundred show this much by chance."""
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
 _STRETCHES = 16
