@@ -14,6 +14,7 @@ from baserate.priors.errors import BaserateError
 
 _LISTED = (
     "name",
+    "description",
     "groups",
     "n",
     "median",

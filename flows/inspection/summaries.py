@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from baserate.priors.errors import BaserateError
 from baserate.priors.models.prior import find_group
+from baserate.sources.builtin import BUILTINS
 from baserate.store import Store
 from baserate.store.tables import to_rows
 
 Row = dict[str, Any]
+_LONGEST_DESCRIPTION = 36
 
 
 def listing(store: Store) -> tuple[list[Row], list[str]]:
@@ -23,10 +25,26 @@ def listing(store: Store) -> tuple[list[Row], list[str]]:
     for name in store.names(unpublished=True):
         try:
             status = asdict(store.status(name))
-            rows += [row | status for row in to_rows(store.tables(name, ["prior"])["prior"])]
+            found = to_rows(store.tables(name, ["prior"])["prior"])
+            overall = {"description": _description(found[0]), "overall_median": _overall_median(store, found[0])}
+            rows += [row | status | overall for row in found]
         except BaserateError as error:
             problems.append(str(error))
     return rows, problems
+
+
+def _description(head: Row) -> str:
+    """A built-in's own few words. For another prior, what the user said was counted, or else the name of its file."""
+    if head["name"] in BUILTINS:
+        return BUILTINS[head["name"]].description
+    text = head["population"] or head["source_url"].partition("?")[0].rstrip("/").rpartition("/")[2]
+    return text if len(text) <= _LONGEST_DESCRIPTION else f"{text[: _LONGEST_DESCRIPTION - 3]}..."
+
+
+def _overall_median(store: Store, head: Row) -> float | None:
+    if not head["group"]:
+        return head["median"]
+    return store.load(f"{head['name']}@{head['version']}", lazily=True).whole.model().predict(0).item()
 
 
 def groups_together(rows: Sequence[Row]) -> list[Row]:
@@ -35,7 +53,9 @@ def groups_together(rows: Sequence[Row]) -> list[Row]:
     for row in rows:
         by_name[row["name"]].append(row)
     return [
-        same[0] | {"groups": len(same), "median": None} | {c: sum(row[c] for row in same) for c in ("n", "n_censored")}
+        same[0]
+        | {"groups": len(same), "median": same[0]["overall_median"]}
+        | {c: sum(row[c] for row in same) for c in ("n", "n_censored")}
         if same[0]["group"]
         else same[0]
         for same in by_name.values()
