@@ -33,7 +33,9 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
     parts: Mapping[str, GroupPrior] = {}
     if groups is not None:
         trend = GroupTrend.of(whole, timeline, groups.codes, fitter.half_life)
-        deferred = DeferredGroups(fitter, whole.pool(data, groups.codes), data, groups, trend, trend and timeline)
+        deferred = DeferredGroups(
+            fitter, whole.pool(data, groups.codes), data, groups, trend, timeline if trend else None
+        )
         deferred = deferred if data.weight.all() else deferred.take(data.weight > 0)
         parts = deferred if defer_groups else dict(deferred)
     open_items = None if items.open_columns is None else items.open()

@@ -112,4 +112,5 @@ def _recency(row: pa.Table) -> Recency | None:
         return None
     found = {field.name: row[f"recency_{field.name}"][0].as_py() for field in fields(Recency)}
     found |= {name: np.array(value) for name, value in found.items() if isinstance(value, list)}
-    return Recency(**found | {name: nan for name in ("day", "changed_at") if found[name] is None})
+    found |= {name: nan for name in ("day", "changed_at") if found[name] is None}
+    return Recency(**found)

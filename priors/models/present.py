@@ -28,7 +28,7 @@ _PRIOR_ENDINGS = 5.0
 def at_present(part: GroupPrior, rows: Timeline | None, half_life: float | None) -> GroupPrior:
     """The prior of all `rows`, with `best` weighted towards the present. `half_life` is as a `Fitter` has it."""
     table = None if rows is None or half_life == inf else _table(part, rows)
-    return part.weighted(table and find_recency(table, half_life))
+    return part.weighted(find_recency(table, half_life) if table else None)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _table(part: GroupPrior, rows: Timeline) -> Lexis | None:
     if not part.served or rows.endings < _LEAST_ENDINGS:
         return None
     axes = Axes.of(rows, part.served.curve)
-    return axes and Lexis.of(rows, part.served.curve, axes)
+    return Lexis.of(rows, part.served.curve, axes) if axes else None
 
 
 def _recent_share(recency: Recency, rows: Timeline) -> float:

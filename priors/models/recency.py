@@ -101,7 +101,7 @@ def find_recency(table: Lexis, half_life: float | None, expected: Recency | None
         return None
     flat = np.ones(len(axes.ages))
     recency = Recency(axes.ages, flat, flat, since, half_life, axes.day or nan)
-    weight = recency.weight(axes.ends)
+    weight: Floats = recency.weight(axes.ends)
     centre = np.log(expected.at(axes.ages)) if expected else np.zeros(len(flat))
     factor = _factor(table, weight, centre)
     if changes and table is calm and changes.wander:
@@ -113,7 +113,7 @@ def find_recency(table: Lexis, half_life: float | None, expected: Recency | None
     recency = replace(recency, factor=factor, inflation=_inflation(table.expected, weight))
     if not changes:
         return recency
-    earlier = _factor(table, 1.0 * (np.arange(axes.periods) >= changes.greatest), np.zeros(len(flat)))
+    earlier = _factor(table, np.where(np.arange(axes.periods) < changes.greatest, 0.0, 1.0), np.zeros(len(flat)))
     return replace(recency, changed_at=axes.now - changes.greatest * axes.period, factor_before=earlier)
 
 
