@@ -91,9 +91,14 @@ class Inventory:
         pending = pending_keys(self._store, self._name)
         needed = {key for keys in self.of_versions(self._manifests).values() for key in keys}
         needed.update(fetched_keys(self._name, self._store.fetch_record(self._name)))
-        unknown = () if all(self._manifests.values()) else (f"{self._name}/snapshots/", f"{self._name}/raw/")
-        unneeded = [key for key in pending if key not in needed and not key.startswith(unknown)]
+        needed.update(self.in_doubt())
+        unneeded = [key for key in pending if key not in needed]
         return [*unneeded, *drafts(self._store, self._name, pending)]
+
+    def in_doubt(self) -> list[str]:
+        """The pending documents, while a damaged manifest may be one that needs them."""
+        folders = () if all(self._manifests.values()) else (f"{self._name}/snapshots/", f"{self._name}/raw/")
+        return [key for key in pending_keys(self._store, self._name) if key.startswith(folders)]
 
     def data(self) -> list[str]:
         """The files of all versions and of the last fetch. Some may not exist."""
@@ -108,7 +113,7 @@ class Inventory:
         """The size of each file of the prior, in an order in which they can be deleted: the records last."""
         name, store, log = self._name, self._store, self._store.log(self._name)
         keys = [f"{name}/LATEST"] if log.last_move() or self._manifests else []
-        keys += [*self.data(), *self.leftovers()]
+        keys += [*self.data(), *self.leftovers(), *self.in_doubt()]
         keys += [f"{name}/forecasts/{version}.parquet" for version in store.forecast_versions(name)]
         keys += [f"{name}/track_record.parquet"] if has_track_record(store, name) else []
         keys += [f"{name}/{file}" for file in ALERTED.values()]

@@ -42,6 +42,9 @@ class CheckedFile(io.RawIOBase):
 
         self._block = block
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int = -1, /) -> bytes:
         start, step = self._position, self._step
         self._position = stop = self._size if size < 0 else min(start + size, self._size)

@@ -69,6 +69,7 @@ class Writer:
         self._access = access & store.access(name)
         self.log = store.log(name)
         self._sound: set[str] = set()
+        self._in_doubt: list[str] = []
         self.current = ""
         with suppress(DamagedError):
             self.current = store.current(name)
@@ -205,18 +206,27 @@ class Writer:
 
     def _clear_leftovers(self) -> None:
         store, name = self._store, self._name
-        if pending_keys(store, name):
-            self._delete([*Inventory(store, name).leftovers(), f"{name}/{PENDING}"])
-        else:
+        if not pending_keys(store, name):
             self._delete(drafts(store, name, ()))
+            return
+        inventory = Inventory(store, name)
+        self._in_doubt = inventory.in_doubt()
+        self._delete(inventory.leftovers())
+        self._set_pending([])
 
     @contextmanager
     def _pending(self, keys: list[str]) -> Iterator[None]:
         """Records the files that the block writes or deletes, since after a kill no other record may name them."""
         if keys:
-            self._write(PENDING, encode(Pending(keys)))
+            self._set_pending(keys)
         yield
         if keys:
+            self._set_pending([])
+
+    def _set_pending(self, keys: list[str]) -> None:
+        if keys or self._in_doubt:
+            self._write(PENDING, encode(Pending([*keys, *self._in_doubt])))
+        else:
             self._files.delete(f"{self._name}/{PENDING}")
 
     def _reconcile(self) -> None:
