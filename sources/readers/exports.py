@@ -13,7 +13,7 @@ from baserate.sources.readers.history import history_of, split_history
 from baserate.sources.readers.keys import Key, find_key, find_key_of_amounts, key_of, varies
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import AsOf, Spans
-from baserate.sources.readers.states import latest_rows, lives
+from baserate.sources.readers.states import latest_rows, lives, row_times, snapshots_in
 from baserate.sources.readers.statuses import given_up, under_way
 from baserate.sources.values.conditions import parse_flag
 from baserate.sources.values.filtering import select
@@ -39,6 +39,7 @@ class Export:
         self.key: Key | None = key_of(self.table.cells(columns.key)) if columns.names_key else None
         self.spans = Spans(self.table, columns) if columns.start else None
         self.history: bytes | None = None
+        self.is_plain = True
         self._needed = np.zeros(len(table), dtype=bool)
         ledger.drop(self.keep, table.overlong, "more cells than the header", table.locate)
         marked = select(self.table, parse_flag(columns.event), []).holds if columns.event else self.keep.copy()
@@ -59,8 +60,7 @@ class Export:
         if spans.kind != "numbers":
             self.table = replace(self.table, exported_at=self.as_of.seconds)
         start, written = (np.where(self.keep, times.seconds, np.nan) for times in (spans.start, spans.end))
-        saved = np.minimum(sightings.file_times(self._files, start, written), self.as_of.seconds)
-        saved = np.where(self.vanished, self._remembered, saved)
+        saved = sightings.file_times(self._files, start, written)
         if columns.is_event_log:
             self._join_events(spans, marked)
             spans.seen = saved if columns.as_of == EACH else np.full(len(start), self.as_of.seconds)
@@ -72,22 +72,40 @@ class Export:
             self.key = find_key(self.table, columns.measured, start, end, self._files)
         is_followed = np.zeros(len(start), dtype=bool)
         if self.key and self.key.repeats:
-            order = np.where(self.keep, np.where(self.vanished, saved - 1e-3, saved), -np.inf)
-            latest = latest_rows(self.table, self.key.codes, self._files, order, start, written)
-            is_followed, is_replaced = sightings.followed_up(self.key.codes, self._files, saved, end, latest)
-            self.vanished |= is_replaced
-            self._keep_only(latest)
-            if columns.key and (moved := varies(self.key.codes, np.nan_to_num(start)).sum()):
-                self._ledger.notes.append(
-                    f"The rows of {moved:,} items differ in {columns.start!r}, and the latest holds. If each row is "
-                    "an event, give its time as --start, and --event in place of --end."
-                )
+            saved, is_followed = self._latest_states(self.key.codes, start, written, end)
+        saved = np.where(np.isnan(self._remembered), saved, self._remembered)
         is_earlier = self.vanished | self._saved_earlier(spans, saved, ~is_followed & ~self.vanished)
         spans.seen = np.where(is_earlier, np.minimum(saved, self.as_of.seconds), self.as_of.seconds)
+        self.is_plain &= not is_earlier.any()
         if left := (self.keep & self.vanished & np.isnan(end)).sum():
             self._ledger.notes.append(
                 f"{left:,} items left the export while open, and count until their last sighting."
             )
+
+    def _latest_states(self, codes: Ints, start: Floats, written: Floats, end: Floats) -> tuple[Floats, Bools]:
+        """Keeps each item's latest row. Returns when each row was saved, and whether later files follow it up."""
+        files, is_remembered = self._files, ~np.isnan(self._remembered)
+        saved = sightings.file_times(files, start, written, is_careful=True)
+        order = np.where(self.keep, saved, -np.inf)
+        if is_remembered.any():
+            # History gives way to every page of the export, unless that is an older one.
+            newest = [
+                np.nanmax([start[rows], written[rows]], 1, initial=-np.inf) for rows in (is_remembered, ~is_remembered)
+            ]
+            order[is_remembered] = np.inf if (newest[0] > newest[1]).all() else -np.finfo(float).max
+        clock = row_times(self.table, codes, files, start)
+        latest = latest_rows(codes, files, order, written, clock)
+        is_followed, is_replaced = sightings.followed_up(codes, files, saved, end, latest)
+        if clock is not None and (snapshots := snapshots_in(codes, clock, np.isnan(end))) is not None:
+            saved, is_replaced = sightings.file_times(snapshots, start, written), snapshots < snapshots.max()
+        self.vanished |= is_replaced
+        self._keep_only(latest)
+        if self._columns.key and (moved := varies(codes, np.nan_to_num(start)).sum()):
+            self._ledger.notes.append(
+                f"The rows of {moved:,} items differ in {self._columns.start!r}, and the latest holds. If each row is "
+                "an event, give its time as --start, and --event in place of --end."
+            )
+        return saved, is_followed
 
     def _latest_time(self, spans: Spans) -> AsOf:
         """Without the few times, if any, that lie beyond a silence in which many endings were due."""
@@ -96,6 +114,7 @@ class Export:
         if strays and strays.is_clear:
             for times, cells in zip((start, end), spans.cells, strict=True):
                 self._ledger.drop(self.keep, times > strays.after, "dated long after all other rows", cells.cite)
+            self.is_plain = False
             self._ledger.notes.append("If the export was made after those late dates, give its time with --as-of.")
         return spans.latest_time(self.keep, is_doubtful=bool(strays and not strays.is_clear))
 
@@ -148,14 +167,14 @@ class Export:
             self.key = None  # Nothing is open or seen twice, so renaming the rows changes nothing.
         if self.key and self.key.repeats:
             order = np.where(self.keep, np.where(self.vanished, -1.0, self._files), -np.inf)
-            start, end = np.zeros(len(order)), np.where(marked, 0.0, np.nan)
-            self._keep_only(latest_rows(self.table, self.key.codes, self._files, order, start, end))
+            clock = row_times(self.table, self.key.codes, self._files, np.zeros(len(order)))
+            self._keep_only(latest_rows(self.key.codes, self._files, order, np.where(marked, 0.0, np.nan), clock))
 
     def _keep_only(self, latest: Ints) -> None:
         assert self.key
         is_earlier = np.ones(len(self.keep), dtype=bool)
         is_earlier[latest] = False
-        is_remembered = ~np.isnan(self._remembered)
+        self.is_plain, is_remembered = False, ~np.isnan(self._remembered)
         self.keep &= ~(is_earlier & is_remembered)
         if (self.keep & is_earlier).any() and not self._columns.key:
             told_by = repr(self.key.name) if self.key.name else "start"

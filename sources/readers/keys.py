@@ -58,7 +58,7 @@ def find_key(table: Table, taken: Collection[str], start: Floats, end: Floats, f
 
     Where several qualify, one that often repeats beats one that numbers the rows, and then the name decides.
     """
-    rows = _sample(start)
+    rows = rows_of_some_starts(start, _SAMPLE / len(start))
     sample, ranked = table.take(rows), []
     for name in table.names:
         if name not in taken and (cells := _plain_cells(sample, name)):
@@ -103,13 +103,12 @@ def _share_varying(codes: Ints, values: np.ndarray) -> float:
     return float(varies(codes, values).sum() / max((np.bincount(codes) > 1).sum(), 1))
 
 
-def _sample(start: Floats) -> Ints:
-    """All the rows of some starts, so that an item's rows stay together."""
-    if len(start) <= 2 * _SAMPLE:
-        return np.arange(len(start))
+def rows_of_some_starts(start: Floats, share: float) -> Ints:
+    """About this share of the rows, chosen by their starts so that an item's rows stay together."""
     scattered = (np.nan_to_num(start).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(40)
-    rows = np.flatnonzero(scattered < 2**24 * _SAMPLE // len(start))
-    return rows if len(rows) > _SAMPLE // 10 else np.arange(_SAMPLE)
+    rows = np.flatnonzero(scattered < 2**24 * share)
+    wanted = min(int(share * len(start)) + 1, len(start))
+    return rows if len(rows) > wanted // 10 else np.arange(wanted)
 
 
 def _array(table: Table, name: str) -> pa.Array:

@@ -67,6 +67,9 @@ class RowReader:
         self.ledger = Ledger()
         self.has_dates = self.zoned = False
         self.history: bytes | None = None
+        self.key_name = ""
+        self.is_plain = True
+        """Whether each row is an item that was watched from its start to the one time of the export."""
         self._is_batch = as_of is not None
 
     def read(self, table: Table) -> Rows:
@@ -76,6 +79,7 @@ class RowReader:
         export = Export(table, columns, ledger, self.as_of)
         table, spans, keep = export.table, export.spans, export.keep
         self.as_of, self.history = export.as_of, export.history
+        self.key_name, self.is_plain = export.key.name if export.key else "", export.is_plain
         progress = Progress.of(table, columns, spans)
         competing = choose(table, columns, progress, keep, ledger)
         flagged = self._flags(table, keep, competing) if columns.event else None
@@ -178,6 +182,7 @@ class RowReader:
         if entry is None and self.columns.entry.casefold() not in ("", NONE):
             since = read_moment(self.columns.entry, "--entry", table.notation, spans.kind, table.exported_at)
         late, limits = read_window(spans, lengths * size, finished, keep, since, self.columns, self.ledger)
+        self.is_plain &= late is None and limits is None
         return entry if late is None else late / size, None if limits is None else limits / size
 
     def _from_values(self, table: Table, flagged: Bools | None, keep: Bools) -> tuple[Floats, Floats]:

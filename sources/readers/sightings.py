@@ -12,7 +12,7 @@ from baserate.sources.values.units import DAY
 
 _LEAST_TIMES, _LEAST_ITEMS = 20, 30
 _RECENT_TIMES = 20_000
-_LONGEST_HOLIDAY = 14 * DAY
+_LONG_WEEKEND = 4 * DAY
 _MANY_DUE = 6.0
 _LAST_ENDINGS = 20
 _CLEAR, _DOUBTFUL = 1e-8, 1e-5
@@ -41,8 +41,11 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
     if len(gaps) < 2 * few:
         return None
     span = recent[-few - 1] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01)
-    longest_usual = gaps[(len(gaps) - few) // 2 : -few].max()
-    is_silence = gaps[-few:] > max(6 * longest_usual, min(_LONGEST_HOLIDAY, span))
+    usual = np.sort(gaps[(len(gaps) - few) // 2 : -few])
+    # One holiday among the usual gaps must not hide a slip of a month.
+    longest_usual = usual[-1]
+    silence = max(2 * longest_usual, 8 * usual[-min(3, len(usual))], min(_LONG_WEEKEND, span))
+    is_silence = gaps[-few:] > silence
     # Slips are scattered. Several times close together are work that began again.
     later = np.arange(few - 1, -1, -1)
     is_silence &= (later < 3) | (recent[-1] - recent[-few:] > 2 * longest_usual * later)
@@ -61,7 +64,7 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
         due = expected_running(start, end, after)
     # A log whose arrivals had stopped is expected to peter out.
     was_busy = len(start) >= _LEAST_ITEMS and start.max() >= min(recent[max(place - 5, 0)], after - longest_usual)
-    is_striking = due >= 1 and until - after > 15 * longest_usual
+    is_striking = due >= 1 and until - after > 3 * silence
     if until - after > max(span, 180 * DAY) or (was_busy and (due >= _MANY_DUE or is_striking)):
         return Strays(float(after), bool(due >= _MANY_DUE))
     return None
@@ -72,10 +75,13 @@ def rows_of_files(files: Ints) -> list[Ints]:
     return np.split(order, np.flatnonzero(np.diff(files[order])) + 1)
 
 
-def file_times(files: Ints, start: Floats, end: Floats) -> Floats:
-    """For each row, the latest time in its file."""
+def file_times(files: Ints, start: Floats, end: Floats, is_careful: bool = False) -> Floats:
+    """For each row, the latest time in its file. If it `is_careful`, a mistyped date there does not count."""
     latest = np.full(files.max() + 1, -np.inf)
     np.fmax.at(latest, files, np.fmax(start, end))
+    for rows in rows_of_files(files) if is_careful and files.any() else ():
+        if (strays := stray_times(start[rows], end[rows])) and strays.is_clear:
+            latest[files[rows[0]]] = strays.after
     return latest[files]
 
 
@@ -92,12 +98,11 @@ def followed_up(codes: Ints, files: Ints, saved: Floats, end: Floats, latest: In
     is_replaced = np.zeros(len(is_followed), bool)
     if is_followed.any() and not repeats_in_a_file(codes, files):
         in_order = sorted(rows_of_files(files), key=lambda rows: saved[rows[0]])
+        repeats_finished = is_repeated[is_followed[files] & ~is_open].sum() > (is_followed[files] & ~is_open).sum() / 4
         for rows, following in pairwise(in_order):
-            finished, running = rows[~is_open[rows]], rows[is_open[rows]]
-            is_replaced[files[rows[0]]] = is_followed[files[rows[0]]] and (
-                is_repeated[finished].sum() > len(finished) / 4
-                or np.isin(codes[running], codes[following]).mean() >= 0.9
-            )
+            if is_followed[file := files[rows[0]]]:
+                running = codes[rows[is_open[rows]]]
+                is_replaced[file] = repeats_finished or np.isin(running, codes[following]).mean() >= 0.9
     return is_followed[files], is_replaced[files]
 
 

@@ -19,24 +19,23 @@ _PEEK = 200
 _ENOUGH_CASES = 5
 
 
-def latest_rows(table: Table, codes: Ints, files: Ints, saved: Floats, start: Floats, end: Floats) -> Ints:
+def latest_rows(codes: Ints, files: Ints, saved: Floats, end: Floats, clock: Floats | None) -> Ints:
     """Each item's latest row.
 
-    `saved` is the time of each row's file. Within a file, the order is that of a column which dates the rows, or else
-    the order in which open rows are followed by finished ones; in a shuffled file, the latest end wins.
+    The order is that of the `clock`, which dates the rows, and then that in which the files were `saved`. Within a
+    file it is the order in which open rows are followed by finished ones; in a shuffled file, the latest end wins.
     """
     position = np.arange(len(codes))
     if not repeats_in_a_file(codes, files):
-        return _last_of_each(codes, position, saved)
+        return _last_of_each(codes, saved)
     ends = np.nan_to_num(end, nan=-np.inf)
     direction = _direction(codes, ends)
-    by_place = [direction * position] if direction else [position, ends]
-    clock = _clock(table, codes, start)
+    by_place = [direction * position] if direction else [ends]
     return _last_of_each(codes, *by_place, saved, *([] if clock is None else [clock]))
 
 
 def _last_of_each(codes: Ints, *orders: np.ndarray) -> Ints:
-    """The last of `orders` counts most."""
+    """The last of `orders` counts most, and among equals the last row."""
     order = np.lexsort([*orders, codes])
     return order[np.append(np.diff(codes[order]) > 0, True)]
 
@@ -52,8 +51,10 @@ def _direction(codes: Ints, ends: Floats) -> int:
     return -1 if backwards >= 3 * forwards else 0
 
 
-def _clock(table: Table, codes: Ints, start: Floats) -> Floats | None:
+def row_times(table: Table, codes: Ints, files: Ints, start: Floats) -> Floats | None:
     """The times in a column such as Updated, which differ between the rows of most items."""
+    if not repeats_in_a_file(codes, files):
+        return None
     repeated = np.flatnonzero(np.bincount(codes)[codes] > 1)
     peeked = repeated[np.argsort(codes[repeated], kind="stable")[:_PEEK]]
     peek, items = table.take(peeked), np.unique(codes[peeked], return_inverse=True)[1]
@@ -66,6 +67,21 @@ def _clock(table: Table, codes: Ints, start: Floats) -> Floats | None:
                 if (times.kind != "numbers" or _CLOCK_NAME.search(name)) and (times.seconds >= start).mean() > 0.8:
                     return np.nan_to_num(times.seconds, nan=-np.inf)
     return None
+
+
+def snapshots_in(codes: Ints, clock: Floats, is_open: Bools) -> Ints | None:
+    """Where one table holds a series of whole exports, each under its time, the number of each row's; else None.
+
+    In a log of changes, an item skips the times at which nothing happened to it, and finished rows are not repeated.
+    """
+    times, numbers = np.unique(clock, return_inverse=True)
+    if len(times) > len(codes) / 5:
+        return None
+    pairs, is_earlier = codes * (len(times) + 1) + numbers, numbers < len(times) - 1
+    is_repeated = np.isin(pairs + 1, pairs)
+    shares = [is_repeated[rows].mean() for rows in (is_earlier & is_open, is_earlier & ~is_open) if rows.any()]
+    comes_back = (~is_repeated).sum() > 1.02 * (codes.max() + 1)
+    return numbers if len(shares) == 2 and shares[0] >= 0.5 and shares[1] >= 0.1 and not comes_back else None
 
 
 @dataclass(frozen=True)

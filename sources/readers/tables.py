@@ -20,15 +20,14 @@ from baserate.sources.formats.parquet import is_parquet, parquet_batches, parque
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.readers import binning
 from baserate.sources.readers.columns import Columns
-from baserate.sources.readers.exports import Export
 from baserate.sources.readers.features import with_features
 from baserate.sources.readers.history import with_history, without_history
 from baserate.sources.readers.keys import is_named_as_key
-from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.outcomes import outcome_labels
 from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.rows import RowReader, Rows
 from baserate.sources.readers.spans import AsOf
+from baserate.sources.readers.survey import survey
 from baserate.sources.source import Document
 from baserate.sources.values.cells import group_labels
 from baserate.sources.values.notation import Notation
@@ -53,12 +52,11 @@ def read_items(
 def parse_table(documents: Sequence[Document], columns: Columns, notation: Notation) -> Items:
     """The items in some files, read as one table, or in batches where they are long Parquet files."""
     parts = [part for document in without_history(documents) for part in unpack(document)]
-    if columns.features or not all(map(is_parquet, parts)) or sum(map(parquet_rows, parts)) <= BINNED_ABOVE:
-        return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
     batches = partial(parquet_batches, parts, columns.needs() if columns.measured else (), notation, is_named_as_key)
-    times = [Export(batch, columns, Ledger()).as_of for batch in batches()] if columns.start else []
-    as_of = max(filter(None, times), default=None)
-    reading = _Reading(columns, as_of)
+    rows = sum(map(parquet_rows, parts)) if all(map(is_parquet, parts)) else 0
+    if columns.features or rows <= BINNED_ABOVE or not (plain := survey(batches(), rows, columns)):
+        return items_of_table(with_history(read_table(parts, columns.needs(), notation), documents), columns)
+    reading = _Reading(*plain)
     items = reading.tallied(reading.rows(batches()))
     if (own := items.open_columns) is None:
         return items

@@ -10,6 +10,7 @@ from baserate.sources.readers.spans import Spans
 from baserate.sources.values.units import DAY
 
 _MANY_DUE = 8.0
+_DUE_DESPITE_STRAYS, _LEAP = 30.0, 20.0
 _LEAST_ENDINGS = 10
 _FIRST_ENDINGS = 2_000
 _LONGEST_HOLIDAY = 21 * DAY
@@ -22,30 +23,53 @@ def watched_from(start: Floats, totals: Floats, finished: Bools, known: float, k
 
     A stretch that is no longer than the log's other silences, or than a holiday in a long log, is no window.
     """
-    ends = (start + totals)[finished]
+    ends = np.sort((start + totals)[finished])
     if len(ends) < _LEAST_ENDINGS:
         return None
-    first, began = float(ends.min()), max(start.min(), known)
-    if first - began <= min(0 if kind == "numbers" else _LONGEST_HOLIDAY, 0.15 * (ends.max() - began)):
-        return None
-    ends = np.sort(ends)
-    gaps = np.diff(ends[: max(len(ends) // 2, _LEAST_ENDINGS)][:_FIRST_ENDINGS])
-    if first - began <= 2 * gaps.max() or not gaps.any():
-        return None
-    seen = start + totals >= first
-    hazard = Hazard(totals[seen], finished[seen], np.maximum(first - start[seen], 0))
-    earlier = seen & (start < first)
-    if hazard.due(known - start[earlier], first - start[earlier]).sum() < _MANY_DUE:
-        return None
-    # The window opened about one usual gap before its first ending; with dates alone, half a day before.
-    return first - max(float(np.median(gaps[:_LEAST_ENDINGS])), float(gaps[gaps > 0].min()) / 2)
+    began = max(start.min(), known)
+    for strays in dict.fromkeys([_stray_endings(ends, start, began), 0]):
+        first, gaps = (
+            float(ends[strays]),
+            np.diff(ends[strays:][: max(len(ends) // 2, _LEAST_ENDINGS)][:_FIRST_ENDINGS]),
+        )
+        holiday = min(0 if kind == "numbers" else _LONGEST_HOLIDAY, 0.15 * (ends[-1] - began))
+        if not gaps.any() or first - began <= max(holiday, 2 * gaps.max()):
+            continue
+        seen = start + totals >= first
+        hazard = Hazard(totals[seen], finished[seen], np.maximum(first - start[seen], 0))
+        earlier = seen & (start < first)
+        due = hazard.due(known - start[earlier], first - start[earlier]).sum()
+        if due >= (max(_DUE_DESPITE_STRAYS, 4 * strays) if strays else _MANY_DUE):
+            # The window opened about one usual gap before its first ending; with dates alone, half a day before.
+            return first - max(float(np.median(gaps[:_LEAST_ENDINGS])), float(gaps[gaps > 0].min()) / 2)
+    return None
 
 
-def lacks_open_items(start: Floats, totals: Floats, since: float | None, as_of: float) -> bool:
-    """Of a log with no open row: whether many were to be expected, and it is young enough for their lack to matter."""
+def _stray_endings(ends: Floats, start: Floats, began: float) -> int:
+    """How many endings come before a leap in their rate, as old items do in an export of those updated lately.
+
+    The leap is the likeliest change in a Poisson process. It counts only if far fewer rows started before it than
+    after it, as when only the survivors were exported. A log that was merely slow to end things has all its starts.
+    """
+    middle = len(ends) // 2
+    before = np.arange(len(ends) // 8)
+    before = before[(ends[before] > began) & (ends[before] < ends[middle])]
+    if not len(before):
+        return 0
+    early, late = before / (ends[before] - began), (middle - before) / (ends[middle] - ends[before])
+    best = int(np.argmax(before * np.log(early + (before == 0)) + (middle - before) * np.log(late)))
+    leap = ends[before[best]]
+    if not before[best] or late[best] < _LEAP * early[best]:
+        return 0
+    started_early, started_late = (start < leap).sum() / (leap - began), (start >= leap).sum() / (ends[-1] - leap)
+    return int(before[best]) if started_early < started_late / 3 else 0
+
+
+def lacks_open_items(start: Floats, totals: Floats, since: float | None, as_of: float, many: float = _MANY_DUE) -> bool:
+    """Of finished rows: whether `many` open ones were to be expected, in a log young enough for that to matter."""
     span = as_of - (np.quantile(start, 0.01) if since is None else since)
     matters = np.quantile(totals, 0.95) > _LONG_BESIDE_LOG * span
-    return bool(matters and expected_running(start, start + totals, as_of) >= _MANY_DUE)
+    return bool(matters and expected_running(start, start + totals, as_of) >= many)
 
 
 def read_window(
@@ -66,15 +90,29 @@ def read_window(
         found = watched_from(start[keep], totals[keep], finished[keep], -np.inf if since is None else since, spans.kind)
         if found is not None:
             since = found
-            ledger.drop(keep, (start < since) & (start + totals <= since), "last seen before any ending was recorded")
+            ledger.drop(keep, (start < since) & (start + totals <= since), "ended before the window that was watched")
             ledger.notes.append(
-                f"No ending is recorded before {spans.spell(since)}, though many were due, so older items count from "
+                f"Many endings were due before {spans.spell(since)} but are not recorded, so older items count from "
                 "then on (late entry). --entry sets that time, and --entry none counts them from their start."
             )
+    return _bounds(spans, totals, finished, keep, since, columns, ledger)
+
+
+def _bounds(
+    spans: Spans, totals: Floats, finished: Bools, keep: Bools, since: float | None, columns: Columns, ledger: Ledger
+) -> tuple[Floats | None, Floats | None]:
+    """Those of a window that opened at `since`, and which may hold finished items only."""
+    start, seen = spans.start.seconds, spans.seen
     entry = None if since is None else np.fmax(np.round(since - start, 6), 0)
-    if not columns.finished_only and not finished[keep].all():
-        return entry, None
-    as_of = float(seen[keep].max())
+    as_of, unfinished = float(seen[keep].max()), (keep & ~finished).sum()
+    if not columns.finished_only:
+        done = keep & finished
+        if columns.entry.casefold() == NONE or unfinished > done.sum() / 20:
+            return entry, None
+        # A few empty ends, where twenty times as many items would be running, are gaps in the records.
+        if unfinished and not lacks_open_items(start[done], totals[done], since, as_of, 20.0 * unfinished + 20):
+            return entry, None
+        ledger.drop(keep, ~finished, "no end, among finished items")
     if since is not None and as_of - since < np.quantile(totals[keep], 0.9):
         # In a window this short, the bounds would leave almost nothing to learn from. But all totals are seen alike.
         ledger.notes.append("All rows ended within one short window, so they are taken as they are: a steady flow.")

@@ -111,6 +111,21 @@ def test_history_begins_with_the_version_before_it_was_asked_for(exporting, stor
     assert exporting(created_lately(120), keep_history=True).n == len(TRACKER.export(120))
 
 
+def test_history_gives_way_to_every_page_of_the_export(store, tmp_path):
+    tracker = Tracker(TRACKER.starts, np.append(np.inf, TRACKER.totals[1:]))
+    (tmp_path / "pages").mkdir()
+    for day in (280, 290):
+        for page, rows in enumerate((slice(20), slice(20, None))):
+            (tmp_path / f"pages/{page}.csv").write_text(csv(tracker.export(day)[rows]))
+        baserate.add("tickets", tmp_path / "pages", **SPAN, keep_history=True)
+    assert store.items("tickets").withdrawn is None
+
+
+def test_an_older_export_does_not_replace_history(exporting):
+    exporting(created_lately(120), keep_history=True)
+    assert exporting(created_lately(100)).status == "held"
+
+
 def test_history_needs_a_key(exporting):
     with pytest.raises(baserate.priors.InputError, match="--key"):
         exporting(created_lately(90).drop(columns="Key"), keep_history=True)

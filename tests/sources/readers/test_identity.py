@@ -70,9 +70,10 @@ def test_the_latest_state_decides_whether_a_row_is_chosen(read):
     assert set(items.keys.to_pylist()) == set(WHOLE.Key[100:])
 
 
-def test_an_item_that_left_a_rolling_export_was_last_seen_then(read):
-    windows = [TRACKER.export(day, TRACKER.starts > day - 30) for day in range(30, 121, 10)]
-    items = read(*map(csv, windows), **SPAN)
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_an_item_that_left_a_rolling_export_was_last_seen_then(read, in_one_file):
+    windows = [TRACKER.export(day, TRACKER.starts > day - 30).assign(On=stamp(day)) for day in range(30, 121, 10)]
+    items = read(*map(csv, [pd.concat(windows)] if in_one_file else windows), **SPAN)
     last_day = np.minimum(np.ceil(TRACKER.starts / 10) * 10 + 20, 120)
     left = {f"T-{row}" for row in np.flatnonzero((TRACKER.ends > last_day) & (last_day < 120))}
     assert set(items.keys.filter(items.withdrawn).to_pylist()) == left

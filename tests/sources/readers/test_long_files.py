@@ -64,3 +64,18 @@ def test_the_open_rows_of_long_files_get_their_other_columns_up_to_a_limit(read,
     assert (own.column_names, own["owner.name"].to_pylist()) == ([*jobs, "owner.name", "text"], expected)
     monkeypatch.setattr(parquet, "MOST_OWN_BYTES", 100 * len(expected))
     assert read(*files, **OPTIONS).open_columns.column_names == [*jobs, "owner.name"]
+
+
+@pytest.mark.parametrize("kind", ["overlapping", "resolved lately", "finished only"])
+def test_a_long_log_that_is_not_plain_is_read_as_a_short_one_is(read, jobs, monkeypatch, kind):
+    files = {
+        "overlapping": [jobs.assign(id=jobs.index)[:4000], jobs.assign(id=jobs.index)[2000:]],
+        "resolved lately": [jobs[~(jobs["end"] < jobs["start"][4000])]],
+        "finished only": [jobs.dropna()],
+    }[kind]
+    whole = read(*(file.to_parquet() for file in files), start="start", end="end")
+    in_batches(monkeypatch)
+    long = read(*(file.to_parquet() for file in files), start="start", end="end")
+    assert set(whole.notes) <= set(long.notes)
+    assert long.observations.n == whole.observations.n == (6000 if kind == "overlapping" else len(files[0]))
+    assert (long.observations.entry.any(), long.limits is not None) == (kind == "resolved lately", "finished" in kind)

@@ -40,20 +40,20 @@ def test_one_export_in_many_files_has_one_time(read):
 
 
 def test_files_whose_times_are_in_doubt_stop_and_name_both_options(read):
-    tracker = Tracker.steady(160, 120)
+    tracker = Tracker.steady(120, 120)
     files = [csv(tracker.export(day, abs(tracker.starts - day + 30) < 30)) for day in (60, 120)]
     with pytest.raises(InputError, match=r"--as-of each.*--as-of 2022-0"):
         read(*files, **SPAN)
     assert read(*files, **SPAN, as_of="each").observations.lower.max() < 60
 
 
-@pytest.mark.parametrize("column", ["Created", "Resolved"])
-def test_a_mistyped_date_does_not_move_the_time_of_the_export(read, column):
+@pytest.mark.parametrize(("column", "day"), [("Created", 420), ("Resolved", 420), ("Resolved", 368)])
+def test_a_mistyped_date_does_not_move_the_time_of_the_export(read, column, day):
     mistyped = WHOLE.copy()
-    mistyped.loc[(WHOLE.Resolved == "").idxmax(), column] = stamp(420)
+    mistyped.loc[(WHOLE.Resolved == "").idxmax(), column] = stamp(day)
     items = read(csv(mistyped), **SPAN)
     assert (items.data_as_of, len(items)) == (read(csv(WHOLE), **SPAN).data_as_of, 2999)
-    assert stamp(420) in items.notes[0]
+    assert stamp(day) in items.notes[0]
     assert len(read(csv(mistyped), **SPAN, as_of=stamp(420))) == 3000
 
 
@@ -74,6 +74,11 @@ def test_a_window_that_has_moved_past_the_given_entry_is_still_found(read):
     content = csv(TRACKER.export(360, TRACKER.ends > 300))
     assert rows_of(read(content, **SPAN, entry=stamp(200))) == rows_of(read(content, **SPAN))
     assert not read(content, **SPAN, entry="none").observations.entry.any()
+
+
+def test_a_few_older_endings_do_not_hide_the_window(read):
+    updated_lately = TRACKER.export(360, (TRACKER.ends > 300) | (np.arange(3000) % 150 == 0))
+    assert rows_of(read(csv(updated_lately), **SPAN)) == rows_of(read(csv(WHOLE[TRACKER.ends > 300]), **SPAN))
 
 
 def test_late_entry_on_a_real_log_is_that_of_lifelines(shared):
@@ -132,6 +137,12 @@ def test_items_that_ended_within_a_window(days):
     tracker = Tracker.steady(40_000, 500)
     prior = baserate.build(tracker.export(500, abs(tracker.ends - 500 + days / 2) < days / 2), **SPAN)
     assert prior.predict(0, [0.5, 0.9])[0] == pytest.approx(true_totals(0), rel=0.1)
+
+
+def test_an_empty_end_or_two_do_not_hide_that_open_items_are_missing(read, finished):
+    content = csv(finished.assign(Resolved=["", *finished.Resolved[1:]]))
+    assert len(read(content, **SPAN).limits) == len(finished) - 1
+    assert read(content, **SPAN, entry="none").limits is None
 
 
 def test_short_finished_runs_are_taken_as_they_are(read):
