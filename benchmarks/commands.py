@@ -19,6 +19,7 @@ from measure import print_header, print_row
 RUNS = 2
 BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
 ADD = ["add", "log", "{file}", "--start", "created", "--end", "resolved", "--by", "team", "--unit", "hours"]
+REFRESH = ["refresh", "log", "--direct"]
 SCRIPT = """
 import sys
 import pandas as pd
@@ -72,6 +73,8 @@ CASES = [
     Case("add, HTML table", "html", 100_000),
     Case("add, Excel", "xlsx", 50_000),
     Case("add, Parquet", "parquet", 1_000_000),
+    Case("refresh, unchanged", "csv", 1_000, command=REFRESH, before=[ADD]),
+    Case("refresh, unchanged", "csv", 1_000_000, command=REFRESH, before=[ADD]),
 ]
 
 
