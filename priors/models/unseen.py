@@ -116,7 +116,7 @@ def _distribution(data: Observations, limits: Floats) -> Distribution:
 def _weight_above(cell: np.ndarray, part: Floats, weight: Floats, cells: int) -> Floats:
     """By cell, the weight of the bounds that lie above it, and of those inside it for their part."""
     inside = np.bincount(cell, weight, cells + 1)
-    return np.cumsum(inside[::-1])[::-1][1:] + np.bincount(cell, weight * part, cells + 1)[:-1]
+    return np.cumsum(inside[::-1], dtype=float)[::-1][1:] + np.bincount(cell, weight * part, cells + 1)[:-1]
 
 
 def _average_of_families(data: Observations, limits: Floats) -> Distribution:

@@ -124,8 +124,10 @@ class Export:
         is_earlier = np.full(len(saved), self._columns.as_of == EACH)
         tested = tested & self.keep & ~np.isnan(spans.start.seconds) & ~(spans.end.seconds < spans.start.seconds)
         if not self._columns.as_of and not self._is_batch and self._files[tested].any():
-            columns = (self._files, saved, spans.start.seconds, spans.end.seconds)
-            is_earlier[tested], is_clear = sightings.saved_earlier(*(c[tested] for c in columns), self.as_of.seconds)
+            start, end = spans.start.seconds[tested], spans.end.seconds[tested]
+            is_earlier[tested], is_clear = sightings.saved_earlier(
+                self._files[tested], saved[tested], start, end, self.as_of.seconds
+            )
             if not is_clear:
                 row = int(is_earlier.argmax())
                 raise InputError(

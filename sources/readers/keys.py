@@ -59,7 +59,8 @@ def find_key(table: Table, taken: Collection[str], start: Floats, end: Floats, f
     Where several qualify, one that often repeats beats one that numbers the rows, and then the name decides.
     """
     rows = rows_of_some_starts(start, _SAMPLE / len(start))
-    sample, ranked = table.take(rows), []
+    sample = table.take(rows)
+    ranked: list[tuple[bool, int, int, str]] = []
     for name in table.names:
         if name not in taken and (cells := _plain_cells(sample, name)):
             key, rank = key_of(cells), _rank(cells)
