@@ -141,7 +141,7 @@ def _with_true_ends(session: Session, rows: list[Row]) -> list[Row]:
     """A run has no end time. Its last update is its end unless it was touched later, as when its logs expired.
 
     The jobs do have ends, but cost a request for each run. So they are asked for where a run seems long for its
-    workflow, longest first, until ten in a row agree with the update.
+    workflow, longest first, until ten in a row agree with the update; or one, among runs that have only just ended.
     """
     ended = [row for row in rows if row.get("ended_at")]
     lengths = defaultdict(list)
@@ -167,7 +167,7 @@ def _with_true_ends(session: Session, rows: list[Row]) -> list[Row]:
     for row in sorted(possible, key=_length, reverse=True):
         update, row["ended_at"] = row["ended_at"], _end_of_jobs(session, row) or row["ended_at"]
         confirmed = confirmed + 1 if seconds_of(update) - seconds_of(row["ended_at"]) < 120 else 0
-        if confirmed == _ENOUGH_CONFIRMED:
+        if confirmed == (1 if session.known else _ENOUGH_CONFIRMED):
             break
     return rows
 

@@ -6,7 +6,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from baserate.priors.data.items import Items
@@ -17,7 +17,7 @@ from baserate.sources.connectors.prefect_runs import PREFECT
 from baserate.sources.connectors.service import Row, Service, Session, Since, is_open, iso_time, seconds_of
 from baserate.sources.fetching.addresses import expand_url, is_local, redact
 from baserate.sources.fetching.crawl import Crawl
-from baserate.sources.readers.columns import NONE, Columns
+from baserate.sources.readers.columns import NONE
 from baserate.sources.readers.settings import options_for, options_in
 from baserate.sources.readers.tables import parse_table
 from baserate.sources.source import Document, Get, SourceError
@@ -52,7 +52,6 @@ def with_defaults(service: Service, settings: Settings) -> dict[str, Any]:
         del defaults["start"], defaults["end"], defaults["outcome"]
     if settings.keys() & {"end", "event"}:
         defaults.pop("outcome", None)
-    defaults = {key: value for key, value in defaults.items() if key in {"service", *(f.name for f in fields(Columns))}}
     off = {key: "" for key in ("by", "features", "outcome") if settings.get(key) == NONE}
     return {"address": settings["address"], **defaults, **settings, **off}
 

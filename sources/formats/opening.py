@@ -59,7 +59,9 @@ def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table
     address, content = document.address, document.content
     if is_parquet(document):
         return _choose(address, {"1": read_parquet(document, needs, notation)}, notation)
-    if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"ARROW1", b"\x28\xb5\x2f\xfd")):
+    if content.startswith(b"SQLite format"):
+        raise InputError(f"{address} is a database. Read it with `baserate add` and --query 'SELECT * FROM TABLE'.")
+    if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"ARROW1", b"\x28\xb5\x2f\xfd")):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
     try:
         if (grids := read_grids(document, notation.encoding)) is not None:
