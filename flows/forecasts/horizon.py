@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from baserate.priors.arrays import Floats
 from baserate.priors.models.prior import Prior
 
-_FAR = 3.0
+FAR = 3.0
 
 
 def longest_watched(prior: Prior | None) -> float:
@@ -28,4 +28,4 @@ def more_than(total: ArrayLike, watched: float, t: ArrayLike = 0.0) -> Floats:
     total, reach = np.asarray(total, np.float64), np.maximum(watched, 2 * np.asarray(t, np.float64))
     with np.errstate(all="ignore"):
         step = 10 ** (np.floor(np.log10(reach)) - 2)
-        return np.where(np.isfinite(total) & (total > _FAR * reach), np.floor(reach / step + 1e-9) * step, np.nan)
+        return np.where(np.isfinite(total) & (total > FAR * reach), np.floor(reach / step + 1e-9) * step, np.nan)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import isodate
 
@@ -37,6 +37,7 @@ _CLOCK = re.compile(rf"(?:(\d+)(?:[-+ ]|[.:](?=\d+:\d+:)))?(\d+):{_SIXTIETHS}(?:
 _M_AS_MONTHS = re.compile(
     r"(?i)(\d ?(?:y|yrs?|years?)\W* ?[\d.]+ ?)m\b|(\d ?)m(?=\W* ?[\d.]+ ?(?:[dw]|days?|weeks?)\b)"
 )
+_THOUSANDS = re.compile(r"\D*\d{1,3}(,\d{3}){2,}\D*|\D*\d{1,3}(,\d{3})+\.\d+\D*|[$£]\d{1,3},\d{3}")
 _LONGEST_AMOUNT = 100
 
 
@@ -67,13 +68,25 @@ def unit_for(seconds: float) -> str:
     return next((unit for unit, floor in floors.items() if seconds >= floor), "seconds")
 
 
+def amount_grammar() -> dict[str, Any]:
+    """The tables and patterns of `parse_amount`, for the report's script, which reads amounts in the same way."""
+    patterns = {"quantity": _QUANTITY, "term": _TERM, "clock": _CLOCK, "months": _M_AS_MONTHS, "thousands": _THOUSANDS}
+    return {
+        "seconds": {word: _TIME_UNITS[name][0] for word, name in _UNIT_NAMED.items()},
+        "scales": _SCALES,
+        "longest": _LONGEST_AMOUNT,
+        "patterns": {name: pattern.pattern for name, pattern in patterns.items()}
+        | {"currency": CURRENCY, "number": _NUMBER},
+    }
+
+
 def parse_amount(text: str, unit: str) -> float:
     """What a user typed, such as "3d", in a prior's unit. A plain number is taken to be in that unit."""
     try:
         return float(text)
     except ValueError:
         cleaned = " ".join(unicodedata.normalize("NFKC", text).split())
-    if re.fullmatch(r"\D*\d{1,3}(,\d{3}){2,}\D*|\D*\d{1,3}(,\d{3})+\.\d+\D*|[$£]\d{1,3},\d{3}", cleaned):
+    if _THOUSANDS.fullmatch(cleaned):
         cleaned = cleaned.replace(",", "")
     elif re.search(r"\d,\d", cleaned):
         raise InputError(f"The comma in {text!r} can be read in two ways. Write it like 1234.5.")
