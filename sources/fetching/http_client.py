@@ -122,7 +122,7 @@ class Client:
         return max(delay, self._pause)
 
     def _retry(self, request: _Request, pause: float) -> Reply | _Request:
-        patience = limits.MOST_SERVICE_WAIT_SECONDS if self._is_service else limits.MOST_WAIT_SECONDS
+        patience: float = limits.MOST_SERVICE_WAIT_SECONDS if self._is_service else limits.MOST_WAIT_SECONDS
         for tries in count(1):
             _wait_for_turn(origin_of(request.url)[1], pause)
             try:

@@ -106,7 +106,8 @@ class _Reading(NamedTuple):
 
 def _read(pages: Iterable[Page], keep: Callable[[Any], Any]) -> _Reading:
     rows: list[Any] = []
-    digests, ids, totals, passed_over = [], [], [], None
+    ids: list[str] = []
+    digests, totals, passed_over = [], [], None
     for page in pages:
         passed_over = page.rows_before if passed_over is None else passed_over
         totals += [page.total - passed_over] if page.total and page.rows else []
