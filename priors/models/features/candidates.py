@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from baserate.priors.arrays import Floats, Ints
+from baserate.priors.arrays import Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, Curve
 from baserate.priors.models.features.boosting import Start, Stays, boost
+from baserate.priors.models.features.bounds import Axis, Bounds, log_odds_axis
 from baserate.priors.models.features.ensemble import Boosted, Ensemble
-from baserate.priors.models.features.regressing import Bounds, regress
+from baserate.priors.models.features.regressing import regress
 from baserate.priors.models.features.sample import Sample
 from baserate.priors.models.features.terms import LABEL
 
@@ -26,17 +26,10 @@ _STARTS = (0, 2)
 def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble, dict[int, Ensemble]]:
     """The ensemble from all rows, and those that left out a fold, for as many folds as it takes to judge them."""
     plain = Curve(served.knots[knots], served.hazard[knots], served.endless)
-    bare = Ensemble(sample.terms, plain, (), ())
-    coded = bare.coded(sample.values)
-
-    def log_odds(x: Floats) -> Floats:
-        hazard = served.hazard_at(x)
-        return np.minimum(hazard, 1e8) + np.log(np.maximum(-np.expm1(-hazard), 1e-12))
-
     # Along log x features speed time up, and along the log odds they move items among the totals that are common.
-    axes: list[Callable[[Floats], Floats]] = [log_odds] if served.endless else [np.log, log_odds]
-    fits = [regress(sample, coded, Bounds.of(sample.data, axis), axis(plain.knots)) for axis in axes]
-    whole = replace(bare, shapes=tuple(fit.shape for fit in fits), effects=tuple(fit.effects for fit in fits))
+    axes: list[Axis] = [log_odds_axis(served)] if served.endless else [np.log, log_odds_axis(served)]
+    fits = [regress(sample, Bounds.of(sample.data, axis), axis(plain.knots)) for axis in axes]
+    whole = Ensemble(sample.terms, plain, tuple(fit.shape for fit in fits), tuple(fit.effects for fit in fits))
     count = sample.folds.max() + 1
     judged = range(max(count - int(np.ceil(_ENOUGH_HELD_OUT * count / len(sample))), 0), count)
     by_fold = {fold: replace(whole, effects=tuple(fit.by_fold[fold] for fit in fits)) for fold in judged}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.models.features.model import GROUP, FeatureModel
-from baserate.priors.models.features.terms import LIST, NUMBER, Term
+from baserate.priors.models.features.model import FeatureModel
+from baserate.priors.models.features.terms import GROUP, LIST, NUMBER, Term
 
 _ITEMS = 200
 _MOST_LEVELS = 12

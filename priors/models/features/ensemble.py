@@ -10,7 +10,7 @@ import numpy as np
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.features.regression import Effects, Placement, Shape
-from baserate.priors.models.features.terms import GAP_CODE, NUMBER, Coded, Term, first_places, joined
+from baserate.priors.models.features.terms import GAP_CODE, NUMBER, Term, coded_together, first_places
 from baserate.priors.models.features.trees import Leaves
 
 Values = Sequence[Floats]
@@ -38,11 +38,8 @@ class Ensemble:
     """One for each shape."""
     boosted: tuple[Boosted, ...] = ()
 
-    def coded(self, values: Values) -> Coded:
-        return joined(self.terms, [term.coded(column) for term, column in zip(self.terms, values, strict=True)])
-
     def place(self, values: Values) -> list[Placement]:
-        coded = self.coded(values)
+        coded = coded_together(self.terms, values)
         return [effects.place(coded) for effects in self.effects]
 
     def tree_inputs(self, values: Values, placed: Sequence[Placement]) -> list[Ints]:

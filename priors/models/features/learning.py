@@ -7,17 +7,17 @@ from math import inf
 
 import numpy as np
 
-from baserate.priors.data.features import Labels
 from baserate.priors.data.items import Items
 from baserate.priors.data.timeline import Timeline
-from baserate.priors.errors import InputError
 from baserate.priors.models.curve import ATOM
 from baserate.priors.models.features.candidates import choose_knots, fit_candidates
 from baserate.priors.models.features.donors import Background
 from baserate.priors.models.features.judging import Verdict
-from baserate.priors.models.features.model import GROUP, FeatureModel
+from baserate.priors.models.features.model import FeatureModel
 from baserate.priors.models.features.sample import Sample
+from baserate.priors.models.features.terms import GROUP
 from baserate.priors.models.features.trend import recency_of, recent_weights
+from baserate.priors.models.features.truncation import completed
 from baserate.priors.models.group_prior import GroupPrior
 
 _ALWAYS = 0
@@ -32,14 +32,10 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureMo
 
     An item's group is one more feature, and the others must then beat a model of the group alone.
     """
-    if items.limits is not None:
-        raise InputError("Features cannot be learned from an export of finished items alone. Export the open ones too.")
-    data, history, features = items.observations, whole.unweighted, dict(items.features)
+    data, history = items.observations, whole.unweighted
     if history is None or data.population or data.n - data.n_censored < LEAST_FINISHED:
         return None
-    if items.groups:
-        features[GROUP] = Labels(items.groups.codes, items.groups.names)
-    sample = Sample.of(data, features, items.started)
+    sample = Sample.of(items) if items.limits is None else completed(items, items.limits, history.curve)
     follows_time = sample.started is not None and half_life != inf
     if follows_time and (whole.recency or _ALWAYS):
         sample = replace(sample, weight=recent_weights(len(sample)))

@@ -15,12 +15,10 @@ from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.empirical import Empirical
 from baserate.priors.models.features.donors import DONORS, Background
 from baserate.priors.models.features.ensemble import Ensemble, Values, mixture
-from baserate.priors.models.features.terms import Term
+from baserate.priors.models.features.terms import GROUP, Term
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.recency import Recency
 
-GROUP = "(group)"
-"""The name of the feature that holds an item's group."""
 ITEMS_AT_ONCE = 1024
 
 Run = tuple[str, Ints, GroupPrior]

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.features import Feature, LabelLists, Labels
+from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
-from baserate.priors.models.features.terms import Term
+from baserate.priors.models.features.terms import GROUP, Coded, Term, coded_together
 
 MOST_ITEMS = 200_000
 _FOLDS = 5
@@ -19,6 +20,8 @@ _BLOCKS = 5
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    rows: Ints
+    """Among the items."""
     data: Observations
     terms: tuple[Term, ...]
     values: tuple[Floats, ...]
@@ -30,8 +33,11 @@ class Sample:
     """Of each row in the fits."""
 
     @classmethod
-    def of(cls, data: Observations, features: Mapping[str, Feature], started: Floats | None) -> Sample:
+    def of(cls, items: Items) -> Sample:
         """A row that counts several items is written out. Of more than MOST_ITEMS, an even spread is taken."""
+        data, started, features = items.observations, items.started, dict(items.features)
+        if items.groups:
+            features[GROUP] = Labels(items.groups.codes, items.groups.names)
         if started is not None and not (np.isfinite(started).all() and np.ptp(started) > 0):
             started = None
         signature = sum(_signature(features[name]) * np.sqrt(2 + k) for k, name in enumerate(sorted(features)))
@@ -52,10 +58,14 @@ class Sample:
         taken = {name: features[name].take(rows) for name in sorted(features)}
         terms = tuple(Term.of(name, feature) for name, feature in taken.items())
         values = tuple(term.as_numbers(taken[term.name]) for term in terms)
-        return cls(replace(data.take(rows), weight=np.ones(size)), terms, values, folds, started, np.ones(size))
+        return cls(rows, replace(data.take(rows), weight=np.ones(size)), terms, values, folds, started, np.ones(size))
 
     def __len__(self) -> int:
         return len(self.data)
+
+    @cached_property
+    def coded(self) -> Coded:
+        return coded_together(self.terms, self.values)
 
     def values_of(self, rows: Ints) -> list[Floats]:
         return [column[rows] for column in self.values]

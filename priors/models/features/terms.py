@@ -13,6 +13,8 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.features import NO_LABEL, Feature, LabelLists, Labels
 
 NUMBER, LABEL, LIST = "number", "label", "list"
+GROUP = "(group)"
+"""The name of the feature that holds an item's group."""
 GAP_CODE = 63
 """A tree's input has the codes 0 to 63, so that a set of them is one 64-bit number."""
 
@@ -150,8 +152,9 @@ def first_places(terms: Sequence[Term]) -> Ints:
     return np.cumsum([1, *(term.size for term in terms)])
 
 
-def joined(terms: Sequence[Term], parts: Sequence[Coded]) -> Coded:
+def coded_together(terms: Sequence[Term], values: Sequence[Floats]) -> Coded:
     """The places of several terms in a table for all of them."""
+    parts = [term.coded(column) for term, column in zip(terms, values, strict=True)]
     ones = np.ones((len(parts[0].places), 1), np.intp)
     places = [part.places + first for part, first in zip(parts, first_places(terms), strict=False)]
     return Coded(np.hstack([0 * ones, *places]), np.hstack([ones, *(part.shares for part in parts)]))
