@@ -99,10 +99,12 @@ def boost(
     final = lightgbm.Booster(settings, rows(whole, np.ones(len(stays.item), bool)))
     for _ in range(rounds):
         final.update()
-    return [_leaves(booster, rounds, len(whole.inputs) + 1) for booster in (final, *boosters)]
+    return [leaves_of(booster, rounds) for booster in (final, *boosters)]
 
 
-def _leaves(booster: lightgbm.Booster, rounds: int, inputs: int) -> Leaves:
+def leaves_of(booster: lightgbm.Booster, rounds: int) -> Leaves:
+    """Of the first `rounds` trees. The booster's inputs were codes, with NaN for GAP_CODE."""
+    inputs = booster.num_feature()
     trees = booster.dump_model(rounds)["tree_info"]
     found = [leaf for tree in trees for leaf in _under(tree["tree_structure"], [_EVERY_CODE] * inputs)]
     return Leaves(

@@ -24,6 +24,8 @@ _ALWAYS = 0
 LEAST_FINISHED = 25
 _CLEAR_GAIN = 1.0
 """In standard errors."""
+_FITTED = 1.0
+"""The log-likelihood that choosing the weights and shapes on the held-out items gains by itself."""
 _BACKGROUND = 2000
 
 
@@ -47,7 +49,7 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureMo
         alone = replace(sample, terms=(sample.terms[place],), values=(sample.values[place],))
         rival = Verdict.of(alone, fit_candidates(alone, history.curve, knots)[1]).curve
     gain = verdict.gain_over(rival)
-    if not gain.log_likelihood > _CLEAR_GAIN * gain.standard_error:
+    if not gain.log_likelihood - _FITTED / gain.items > _CLEAR_GAIN * gain.standard_error:
         return None
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))

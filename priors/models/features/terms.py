@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.features import NO_LABEL, Feature, LabelLists, Labels
 
 NUMBER, LABEL, LIST = "number", "label", "list"
@@ -50,6 +50,7 @@ class Term:
     name: str
     kind: str
     has_gaps: bool
+    """Whether an empty cell is a value of its own. In a list it always is."""
     levels: tuple[str, ...] = ()
     """The commonest first."""
     bends: Floats = field(default_factory=lambda: np.zeros(0))
@@ -64,8 +65,10 @@ class Term:
         if isinstance(feature, Labels | LabelLists):
             counts = np.bincount(feature.codes[feature.codes != NO_LABEL], minlength=len(feature.names))
             common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
-            kind = LABEL if isinstance(feature, Labels) else LIST
-            return cls(name, kind, bool(gaps_in(feature).any()), tuple(feature.names[code] for code in common))
+            levels = tuple(feature.names[code] for code in common)
+            if isinstance(feature, LabelLists):
+                return cls(name, LIST, True, levels)
+            return cls(name, LABEL, bool((feature.codes == NO_LABEL).any()), levels)
         known = feature[~np.isnan(feature)]
         if not len(known):
             return cls(name, NUMBER, True, bends=np.zeros(1))
@@ -119,7 +122,7 @@ class Term:
         """The places of values from `as_numbers`."""
         is_gap = np.isnan(values)
         if self.kind != NUMBER:
-            shares = np.where(np.arange(values.shape[1]) == 0, 1.0, ~is_gap)
+            shares = 1.0 - (is_gap & (self.kind == LIST))
             return Coded(np.where(is_gap, self.gap, values).astype(np.intp), shares)
         position = np.interp(self.straightened(values), self.straightened(self.bends), np.arange(float(self.gap)))
         share, place = np.modf(np.where(is_gap, self.gap, position))
@@ -139,12 +142,6 @@ class Term:
 def label_key(label: str) -> str:
     """What labels are matched by."""
     return label.casefold().removesuffix(".")
-
-
-def gaps_in(feature: Feature) -> Bools:
-    if isinstance(feature, LabelLists):
-        return np.diff(feature.offsets) == 0
-    return feature.codes == NO_LABEL if isinstance(feature, Labels) else np.isnan(feature)
 
 
 def first_places(terms: Sequence[Term]) -> Ints:

@@ -19,10 +19,11 @@ _HALF_LIFE = 0.15
 """As a share of the rows, in the order of their starts."""
 _RECENT_SHARE = 0.5
 _MOST_CLASSES, _LEAST_IN_CLASS = 8, 100
+_LEAST_ENDINGS = 20
 _MOST_CURVES = 4000
 _PRIOR_ENDINGS = 30.0
-_POWER = 1.0
-_DEBIAS = 1.0
+_CUTS, _AHEAD = 12, 0.1
+_BENEFIT_OF_DOUBT = 5.0
 
 
 def recent_weights(rows: int) -> Floats:
@@ -34,22 +35,40 @@ def recent_weights(rows: int) -> Floats:
 
 def recency_of(model: FeatureModel, sample: Sample, rows: Timeline, half_life: float | None) -> Recency | None:
     """The change among items that the model ranks alike. `rows` are the sample's; `half_life` is as in `Fitter`."""
-    usable = np.flatnonzero(rows.comparable())
-    rows, plain = rows.take(usable), model.ensemble.plain
-    if len(usable) < _LEAST_IN_CLASS or not (axes := Axes.of(rows, plain)):
+    usable, plain = rows.comparable(), model.ensemble.plain
+    if rows.take(usable).endings < _LEAST_ENDINGS or not (axes := Axes.of(rows.take(usable), plain)):
         return None
-    order = np.argsort(model.ensemble.place(sample.values_of(usable))[0].location, kind="stable")
+    order = np.argsort(model.ensemble.place(sample.values)[0].location, kind="stable")
     some = order[:: len(order) // _MOST_CURVES + 1]
-    curves = model.serve(sample.values_of(usable[some]), np.zeros((len(some), len(model.terms)), bool)).curve
-    classes = min(_MOST_CLASSES, len(order) // _LEAST_IN_CLASS)
+    curves = model.serve(sample.values_of(some), np.zeros((len(some), len(model.terms)), bool)).curve
+    classes = int(np.clip(len(order) // _LEAST_IN_CLASS, 1, _MOST_CLASSES))
     first, *others = (
-        Lexis.of(rows.take(members), replace(plain, hazard=mixture(alike, np.ones(len(alike)))), axes)
+        Lexis.of(rows.take(members[usable[members]]), replace(plain, hazard=mixture(alike, np.ones(len(alike)))), axes)
         for members, alike in zip(np.array_split(order, classes), np.array_split(curves.hazard, classes), strict=True)
     )
-    recency = find_recency(sum(others, first), half_life)
-    return recency and replace(
-        recency, factor=(recency.factor * _way_back(curves, rows.take(some), axes) ** _DEBIAS) ** _POWER
-    )
+    table = sum(others, first)
+    if not (recency := find_recency(table, half_life)):
+        return None
+    factor = recency.factor * _way_back(curves, rows.take(some), axes)
+    return replace(recency, factor=factor ** (_trust(table) if half_life is None else 1))
+
+
+def _trust(table: Lexis) -> float:
+    """The power, from 0 to 1, to which such a factor would best have been raised at past dates.
+
+    In a log of bursts, what has just happened says little about what comes next.
+    """
+    axes, powers = table.axes, np.linspace(1, 0, 11)
+    ahead, scores = max(round(axes.periods * _AHEAD), 1), np.zeros(len(powers))
+    for cut in np.unique(np.linspace(ahead / 4, axes.periods * 0.6, _CUTS).round().astype(int)):
+        then = replace(axes, now=axes.now - cut * axes.period, periods=axes.periods - cut)
+        if found := find_recency(Lexis(then, table.ended[cut:], table.expected[cut:]), None):
+            ended, expected = (
+                counts[max(cut - ahead, 0) : cut].sum(axis=0) for counts in (table.ended, table.expected)
+            )
+            factors = found.factor ** powers[:, None]
+            scores += np.log(factors) @ ended - factors @ expected
+    return float(powers[np.argmax(scores + _BENEFIT_OF_DOUBT * powers)])
 
 
 def _way_back(curves: Curve, rows: Timeline, axes: Axes) -> Floats:

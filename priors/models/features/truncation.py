@@ -11,7 +11,7 @@ from baserate.priors.arrays import Floats
 from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations, concatenate
 from baserate.priors.models.curve import Curve
-from baserate.priors.models.features.bounds import Bounds, log_odds_axis
+from baserate.priors.models.features.bounds import Bounds
 from baserate.priors.models.features.regressing import regress
 from baserate.priors.models.features.sample import Sample
 
@@ -23,11 +23,11 @@ def completed(items: Items, limits: Floats, plain: Curve) -> Sample:
 
     How many each row stands for depends on its features, by a regression that is conditional on being exported.
     """
-    seen, axis = Sample.of(items), log_odds_axis(plain)
+    seen = Sample.of(items)
     data = seen.data
     limits = np.maximum(limits[seen.rows], np.where(data.censored, data.lower, data.upper))
-    bounds = Bounds.of(data, axis, np.where(data.censored, np.inf, limits))
-    placed = regress(seen, bounds, axis(plain.knots)).effects.place(seen.coded)
+    bounds = Bounds.of(data, np.log, np.where(data.censored, np.inf, limits))
+    placed = regress(seen, bounds, np.log(plain.knots)).effects.place(seen.coded)
     before, within = map(expit, bounds.residuals(placed.location, placed.scale)[2:])
     weight = (1 - within) / np.maximum(within - before, _LEAST_CHANCE)
     unseen = Observations(limits, np.full(len(data), np.inf), weight, data.entry)

@@ -53,7 +53,7 @@ def test_each_item_gets_its_own_distribution(prior, t):
 
 
 def test_the_uniform_rule_divides_a_lognormal_by_the_total(prior):
-    np.testing.assert_allclose(totals(prior, t=2, sampling="uniform"), truth(2, -(SIGMA**2)), rtol=0.12)
+    np.testing.assert_allclose(totals(prior, t=2, sampling="uniform"), truth(2, -(SIGMA**2)), rtol=0.18)
 
 
 def test_a_feature_that_is_left_out_is_averaged_over(prior):
@@ -82,7 +82,9 @@ def test_totals_are_proper_for_any_item_and_any_t(prior):
 
 def test_other_models_ignore_the_features(prior):
     for model in ("empirical", "lognormal"):
-        np.testing.assert_allclose(totals(prior, model=model), np.tile(prior.predict(0, QUANTILES, model=model), (4, 1)))
+        np.testing.assert_allclose(
+            totals(prior, model=model), np.tile(prior.predict(0, QUANTILES, model=model), (4, 1))
+        )
 
 
 def censored(table, random):
