@@ -100,7 +100,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
         note(f"Wrote {plot}.")
     if as_json:
         features = {"features": feature_facts(prior)}
-        print_rows([row | {"change": change_of(prior, row["group"])} | features for row in _nested(tables)], as_json)
+        print_rows([{**row, "change": change_of(prior, row["group"]), **features} for row in _nested(tables)], as_json)
         return
     _print_facts(tables["prior"], partial(median_cell, prior))
     say()

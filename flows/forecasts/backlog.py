@@ -64,15 +64,15 @@ class BacklogForecast:
         for name, label in (("half", "Half"), ("ninety", "90%")):
             middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
             extra = " That goes beyond the longest total seen." * row[f"{name}_extrapolated"]
-            bounds = f" (80% range: {low} to {high})".replace("by ", "").replace("in more", "more") * (middle != high)
-            lines.append(f"{label} will be done {middle}{bounds}.{extra}")
+            bounds = f" (80% range: {low} to {high})".replace("by ", "").replace(" in ", " ") * (middle != high)
+            lines.append(f"{label} will be done {middle}{bounds}.{extra}".replace("be done never", "never be done"))
         return [*lines, SCOPE, basis]
 
     def when(self, wait: float | None, *, far: bool = False) -> str:
         """A wait as "by DATE" or "in 3 days". With `far`, one that is far beyond the data is "in more than X"."""
         items = self.items
         if wait is None or np.isinf(wait):
-            return "" if wait is None else "at no time"
+            return "" if wait is None else "never"
         if far and not np.isnan(least := more_than(wait, self.watched).item()):
             return f"in more than {readable(least)} {items.unit}".strip()
         if items.calendar is None or items.as_of is None:
@@ -116,7 +116,8 @@ def _columns(
     """A group with no open items has counts of 0, and no times."""
     prior, counts = question.prior, {name: np.zeros(len(names)) for name in _COUNTS}
     assert prior
-    waits, oldest = np.full((len(names), len(SHARES), len(_RANGE)), np.nan), np.zeros(len(names))
+    waits = np.full((len(names), len(SHARES), len(_RANGE)), np.nan)
+    beyond = np.zeros((len(names), len(SHARES)), bool)
     items = items.take(np.flatnonzero(items.observations.weight > 0))
     if len(items):
         backlog = Backlog(prior, items, backtest)
@@ -127,11 +128,11 @@ def _columns(
         waits[is_open] = times[found[is_open]]
         for name, values in backlog.done_within(horizon).items():
             counts[name][is_open] = values[found[is_open]]
-        oldest += np.median(items.observations.lower)
+        beyond[is_open] = backlog.is_extrapolated(times[:, :, 0])[found[is_open]]
     columns: dict[str, Any] = counts | {"within": np.full(len(names), np.nan if horizon is None else horizon)}
-    for name, of_share in zip(SHARES, waits.transpose(1, 2, 0), strict=True):
+    for name, of_share, is_beyond in zip(SHARES, waits.transpose(1, 2, 0), beyond.T, strict=True):
         columns |= {f"{name}_done_in{end}": values for end, values in zip(_RANGE, of_share, strict=True)}
-        columns[f"{name}_extrapolated"] = oldest + of_share[0] > prior.whole.seen[1]
+        columns[f"{name}_extrapolated"] = is_beyond
     return columns
 
 

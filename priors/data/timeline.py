@@ -51,7 +51,7 @@ class Timeline:
         usable = ~np.isnan(self.started) & (self.data.weight > 0)
         if self.shows_open or not usable.any():
             return usable
-        longest = np.quantile(self.age[usable], 0.99)
+        longest = np.quantile(self.age[usable], 0.99, weights=self.data.weight[usable], method="inverted_cdf")
         return usable & (self.age <= longest) & (self.started <= np.max((self.started + self.age)[usable]) - longest)
 
     def take(self, rows: Ints | Bools | slice) -> Timeline:
@@ -59,7 +59,7 @@ class Timeline:
             return self
         return replace(self, data=self.data.take(rows), started=self.started[rows])
 
-    def known_at(self, cut: float) -> Timeline:
+    def known_at(self, cut: float | Floats) -> Timeline:
         """The same rows as they stood at `cut`: later endings are still open, and rows not yet seen have weight 0."""
         data, age = self.data, np.maximum(cut - self.started, 0)
         is_open = self.age > age

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from baserate.priors.arrays import Floats, Ints
+from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.counts import Count
@@ -60,6 +60,11 @@ class Backlog:
         is_never = (high == centre + _SEARCHED[1]) & self._prior.whole.model().endless
         return np.where(is_never, np.inf, np.exp(high)).reshape(shape[0], len(shares), len(_RANGE))
 
+    def is_extrapolated(self, waits: Floats) -> Bools:
+        """For waits as an array [row, wait], whether over a tenth of the endings lie beyond any total seen."""
+        waits, longest = np.minimum(waits, 1e300), self._prior.whole.seen[1] * (1 + 1e-9)
+        return self._all.count(waits, longest).expected < 0.9 * self._all.count(waits).expected
+
     def _spread(self, horizons: Floats) -> Floats:
         return np.sqrt(self._backtest.spread(horizons) ** 2 + self._own_variance)
 
@@ -74,11 +79,11 @@ class _Runs:
         self._curves = [(rows, part.served.curve) for _, rows, part in prior.for_items(items) if part.served]
         self._start = self._levels(self._ages[:, None])
 
-    def count(self, horizons: Floats) -> Count:
-        """For horizons as an array [row of the answer, time]."""
+    def count(self, horizons: Floats, longest: float = np.inf) -> Count:
+        """For horizons as an array [row of the answer, time]. Only totals up to `longest` are counted."""
         times = horizons.shape[1]
         of_items = [horizons[:1]] if self._codes is None else [horizons[:1], horizons[1 + self._codes]]
-        levels = self._levels(np.hstack([self._ages[:, None] + horizon for horizon in of_items]))
+        levels = self._levels(np.hstack([np.minimum(self._ages[:, None] + wait, longest) for wait in of_items]))
         rises = np.clip(levels - self._start, 0, _MOST_RISE)
         firsts: Ints = np.array([0])
         if self._codes is not None:

@@ -13,6 +13,7 @@ _LEAST_EVIDENCE = 13.0
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
 _STRETCHES = 16
+_PAIR = 2
 _NEWS = 0.8
 _RARE = 0.08
 _NEARBY_SHARE = 1 / 32
@@ -80,21 +81,24 @@ def _gain_of_splits(ended: Floats, expected: Floats) -> Floats:
 
 
 def _dispersion(ended: Floats, expected: Floats) -> Floats:
-    """By band, how many times Poisson's variance the counts have from one period to the next. At least 1."""
-    squares, variance = _steps(ended, expected)
+    """By band, how many times Poisson's variance the counts have from one pair of periods to the next. At least 1.
+
+    Single periods would show less, since a burst falls into two of them.
+    """
+    squares, variance = _steps(ended, expected, _PAIR)
     return np.maximum(squares.sum(axis=0) / (variance.sum(axis=0) + 1), 1)
 
 
 def _wander(ended: Floats, expected: Floats) -> float:
     """Leaves out the largest steps, since a process that changed once or twice is steady in between."""
-    firsts = np.arange(0, len(ended), max(len(ended) // _STRETCHES, 1))
-    squares, variance = _steps(np.add.reduceat(ended[:, 1:], firsts), np.add.reduceat(expected[:, 1:], firsts))
+    squares, variance = _steps(ended[:, 1:], expected[:, 1:], max(len(ended) // _STRETCHES, 1))
     known = variance > 0.1
     ratios = np.where(known, squares / np.maximum(variance, 0.1), 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
     return 1 - 1 / max(float(np.median(ratios)), 1)
 
 
-def _steps(ended: Floats, expected: Floats) -> tuple[Floats, Floats]:
-    """From each row to the next, the squared departure from a shared rate, and the variance that chance gives it."""
+def _steps(ended: Floats, expected: Floats, periods: int) -> tuple[Floats, Floats]:
+    """From each run of periods to the next, the squared departure from a shared rate, and its variance by chance."""
+    ended, expected = (np.add.reduceat(counts, np.arange(0, len(counts), periods)) for counts in (ended, expected))
     both, share = ended[1:] + ended[:-1], expected[1:] / (expected[1:] + expected[:-1] + 1e-9)
     return (ended[1:] - both * share) ** 2, both * share * (1 - share)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from baserate.priors.models.curve import Curve
 AGE_BINS = 30
 _BINS_IN_BAND = 5
 _PERIODS = 256
+_STRETCHES, _ROUNDS = 8, 6
 _LEAST_CYCLES = 3
 _MOST_RISE = 20.0
 _PRIOR_ENDINGS = 10.0
@@ -73,10 +75,11 @@ class Lexis:
     expected: Floats
 
     @classmethod
-    def of(cls, rows: Timeline, curve: Curve, axes: Axes) -> Lexis:
+    def of(cls, rows: Timeline, curve: Curve, axes: Axes, trust: float = _PRIOR_ENDINGS) -> Lexis:
         """Counts the rows in one pass, by the period of their start and a fine grid of ages.
 
-        An ending and the exposure around it always fall into the same cell, so each cell's ratio is unbiased.
+        An ending and the exposure around it always fall into the same cell, so each cell's ratio is unbiased. At each
+        age the curve counts as `trust` endings, beside those that were seen there in all periods.
         """
         rows = rows.take(axes.now - rows.started < axes.periods * axes.period)
         data, periods = rows.data, axes.periods
@@ -106,10 +109,8 @@ class Lexis:
             np.bincount(target, fine.ravel(), periods * AGE_BINS).reshape(periods, AGE_BINS)
             for fine in (count(index, data.weight * ~data.censored), expected)
         )
-        return cls(axes, ended, expected).levelled()._without_rhythm()._watched(np.bincount(cohort, None, periods))
-
-    def __add__(self, other: Lexis) -> Lexis:
-        return Lexis(self.axes, self.ended + other.ended, self.expected + other.expected)
+        table = cls(axes, ended, expected)._levelled(trust)._without_rhythm()
+        return table._watched(np.bincount(cohort, None, periods))._levelled(trust)
 
     def bands(self) -> tuple[Floats, Floats]:
         """`ended` and `expected` in a few broad bands of age."""
@@ -121,7 +122,7 @@ class Lexis:
         first, second = (np.broadcast_to(by, shape).repeat(_BINS_IN_BAND, axis=1) for by in (ended, expected))
         return Lexis(self.axes, self.ended * first, self.expected * second)
 
-    def levelled(self, trust: float = _PRIOR_ENDINGS) -> Lexis:
+    def _levelled(self, trust: float) -> Lexis:
         """Expects as many endings at each age as were seen, but for the curve's own say, which is `trust` endings."""
         ratio = (self.ended.sum(axis=0) + trust) / (self.expected.sum(axis=0) + trust)
         return replace(self, expected=self.expected * ratio)
@@ -148,7 +149,24 @@ class Lexis:
         if self.expected[before_first].sum() > _DUE_IN_SILENCE:
             # The period of the first ending, and the one that overlaps it, were watched only in part.
             is_watched[max(int((~before_first).sum()) - 2, 0) :] = False
-        return self if is_watched.all() else self.scaled(is_watched[:, None], is_watched[:, None]).levelled()
+        return self.scaled(is_watched[:, None], is_watched[:, None])
+
+
+def together(tables: Sequence[Lexis]) -> Lexis:
+    """One table for classes of items that each have their own hazard, and whose mix may change over time.
+
+    The classes' levels are fitted in turn with a factor for time, or a class that is all recent would hide a change.
+    """
+    axes = tables[0].axes
+    ended, expected = np.array([table.ended for table in tables]), np.array([table.expected for table in tables])
+    stretch = np.arange(axes.periods) * _STRETCHES // axes.periods
+    is_same = np.equal.outer(stretch, stretch)
+    seen, trend = is_same @ _in_bands(ended.sum(axis=0)), np.ones(ended.shape[1:])
+    for _ in range(_ROUNDS):
+        level = (ended.sum(axis=1) + 0.1) / ((expected * trend).sum(axis=1) + 0.1)
+        due = (expected * level[:, None]).sum(axis=0)
+        trend = ((seen + 1) / (is_same @ _in_bands(due) + 1)).repeat(_BINS_IN_BAND, axis=1)
+    return Lexis(axes, ended.sum(axis=0), due)._levelled(0.1)
 
 
 def _in_bands(counts: Floats) -> Floats:

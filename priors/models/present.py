@@ -10,8 +10,9 @@ import numpy as np
 
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.timeline import Timeline
+from baserate.priors.models.curve import Curve
 from baserate.priors.models.group_prior import GroupPrior
-from baserate.priors.models.lexis import Axes, Lexis
+from baserate.priors.models.lexis import Axes, Lexis, together
 from baserate.priors.models.pooling import Pool
 from baserate.priors.models.recency import Recency, find_recency
 
@@ -19,6 +20,7 @@ _LEAST_ENDINGS = 20
 _LEAST_ENDINGS_OF_GROUP = 100
 _ENDINGS_TO_STAND_ALONE = 10_000
 _ENDINGS_LIKE_POOL = 30.0
+_NEARLY_ALL = 0.97
 _MOST_OWN_TABLES = 200
 _PACES = np.array([-1.2, -0.6, -0.2, 0.2, 0.6, 1.2])
 """Bounds on the log of a group's endings over those expected, which sort the groups into classes."""
@@ -61,8 +63,7 @@ class GroupTrend:
         expected = np.bincount(codes, data.weight * (curve.hazard_at(rows.age) - curve.hazard_at(data.entry)))
         pace = np.searchsorted(_PACES, np.log((ended + _PRIOR_ENDINGS) / (expected + _PRIOR_ENDINGS)))[codes]
         classes = (rows.take(pace == one) for one in np.flatnonzero(np.bincount(pace)))
-        first, *others = (Lexis.of(alike, curve, axes).levelled(trust=0.1) for alike in classes)
-        common = find_recency(sum(others, first), half_life)
+        common = find_recency(together([Lexis.of(alike, curve, axes) for alike in classes]), half_life)
         return replace(trend, common=common, recent_share=_recent_share(common, rows)) if common else trend
 
     def follow(
@@ -94,11 +95,23 @@ class GroupTrend:
 
 
 def _table(part: GroupPrior, rows: Timeline) -> Lexis | None:
-    rows = rows.take(rows.comparable())
-    if not part.served or rows.endings < _LEAST_ENDINGS:
+    kept = rows.take(rows.comparable())
+    if not part.served or kept.endings < _LEAST_ENDINGS:
         return None
-    axes = Axes.of(rows, part.served.curve)
-    return Lexis.of(rows, part.served.curve, axes) if axes else None
+    curve = part.served.curve
+    if rows.shows_open or kept.data.mass > _NEARLY_ALL * rows.data.mass:
+        return Lexis.of(kept, curve, axes) if (axes := Axes.of(kept, curve)) else None
+    # Near the longest total that was kept, the hazard tells only of that limit.
+    longest = kept.age.max()
+    kept = kept.known_at(np.minimum(kept.started.max(), kept.started + longest / 2))
+    # The curve knows the latest rows, which were left out, so the others cannot set its level.
+    return Lexis.of(kept, _up_to(curve, longest), axes, trust=1e12) if (axes := Axes.of(kept, curve)) else None
+
+
+def _up_to(curve: Curve, longest: float) -> Curve:
+    """The distribution of the totals that are at most `longest`."""
+    left = np.maximum(np.exp(-curve.hazard) - np.exp(-curve.hazard_at(np.array([longest * 1.001]))), 1e-12)
+    return replace(curve, hazard=np.log(left[0] / left))
 
 
 def _recent_share(recency: Recency, rows: Timeline) -> float:

@@ -73,3 +73,13 @@ def test_the_times_are_those_of_memoryless_items(monkeypatch):
     assert done["done"][0] == pytest.approx(done["done"][1:].sum())
     monkeypatch.setattr(module, "_MOST_ITEMS", 100)
     np.testing.assert_allclose(backlog.time_until(shares), times, rtol=0.02)
+
+
+def test_a_wait_is_extrapolated_only_if_it_rests_on_totals_that_were_not_seen():
+    starts, totals = history(4, 2000)
+    for rows, is_beyond in (
+        (log_items(starts, np.minimum(totals, 15)), False),
+        (log_items(0 * starts + 710, totals), True),
+    ):
+        backlog = Backlog(prior_of(rows), rows.open(), Backtest.empty())
+        assert backlog.is_extrapolated(backlog.time_until(np.array([0.9]))[:, :, 0]).item() == is_beyond

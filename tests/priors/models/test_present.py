@@ -102,13 +102,15 @@ def test_a_steady_process_is_left_alone(kind):
     assert sum(prior_of(steady(kind, seed)).whole.recency is not None for seed in range(4)) <= 1
 
 
-@pytest.mark.parametrize("kind", ["late entry", "no open rows", "tallied"])
+@pytest.mark.parametrize("kind", ["late entry", "no open rows", "finished only", "tallied"])
 def test_a_change_is_found_in_a_partial_log(kind):
     starts, totals = history(3, 16_000)
     totals = faster(starts, totals)
     ends = starts + totals
     if kind == "late entry":
         items = log_items(starts[ends > 300], totals[ends > 300], entry=np.maximum(300 - starts[ends > 300], 0))
+    elif kind == "finished only":
+        items = replace(log_items(starts[ends < NOW], totals[ends < NOW]), limits=NOW - starts[ends < NOW])
     elif kind == "no open rows":
         starts, totals = starts * 4 - 3 * NOW, totals
         items = log_items(starts[starts + totals < NOW], totals[starts + totals < NOW])
