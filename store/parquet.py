@@ -11,6 +11,7 @@ from baserate.priors.arrays import Floats
 # One group's rows are read without the others', so the tables of a prior come in row groups of about this size.
 _ROW_GROUP_BYTES = 1 << 20
 READ_BY_GROUP = ("prior", "observations", "fits", "models")
+_ROWS_IN_PAGE = 1 << 20
 _QUICK_ABOVE_BYTES = 1 << 22
 # Measured values repeat in whole or in part, which Zstandard finds. Computed ones share only their leading bytes.
 _COMPUTED = {
@@ -19,7 +20,7 @@ _COMPUTED = {
 }
 # Bits of precision. The rest of a float's 53 is the solver's noise, and would be two thirds of a small version.
 _FULL_BITS = 28
-_RIVALS_BITS = {"total": _FULL_BITS, "remaining": 18, "total_low": 8, "total_high": 8}
+_RIVALS_BITS = {"total": _FULL_BITS, "remaining": 17, "total_low": 8, "total_high": 8}
 
 
 def to_parquet(table: pa.Table, kind: str = "") -> bytes:
@@ -39,6 +40,7 @@ def to_parquet(table: pa.Table, kind: str = "") -> bytes:
         row_group_size=len(table) * _ROW_GROUP_BYTES // table.nbytes + 1 if by_group else None,
         compression="zstd",
         compression_level=3 if table.nbytes > _QUICK_ABOVE_BYTES else 15,
+        max_rows_per_page=_ROWS_IN_PAGE,
         use_dictionary=repeating,
         column_encoding=encodings,
         write_statistics=table.nbytes > _ROW_GROUP_BYTES,
