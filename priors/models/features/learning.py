@@ -57,5 +57,6 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureMo
     model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
     if not follows_time or not (timeline := Timeline.of(items)):
         return model
-    timeline = replace(timeline, data=sample.data, started=sample.started)
+    shows_open = timeline.shows_open or items.limits is not None
+    timeline = replace(timeline, data=sample.data, started=sample.started, shows_open=shows_open)
     return replace(model, recency=recency_of(model, sample, timeline, half_life))
