@@ -15,7 +15,7 @@ from baserate.sources.connectors.queries import check_query, collect_query
 from baserate.sources.connectors.services import collect_items, parse_items, service_of, with_defaults
 from baserate.sources.fetching.addresses import redact
 from baserate.sources.formats.html_pages import follow_next_pages
-from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.columns import NONE, Columns
 from baserate.sources.readers.history import without_history
 from baserate.sources.readers.life_tables import parse_life_table
 from baserate.sources.readers.recipes import collect_recipes, parse_recipes
@@ -126,7 +126,14 @@ def _checked(name: str, settings: Settings) -> dict[str, Any]:
         raise unknown_name("sampling rule", checked["sampling"], ("survival", "uniform"))
     if (unit := _UNIT_OF_READER.get(reader)) and unit_name(checked.get("unit", unit)) != unit:
         raise InputError(f"The {reader} reader gives {unit}, not {checked['unit']}. Leave the unit out.")
-    if len(together := [f"--{key.replace('_', '-')}" for key in _FETCH_KEYS if checked.get(key)]) > 1:
+    if (
+        len(
+            together := [
+                f"--{key.replace('_', '-')}" for key in _FETCH_KEYS if checked.get(key) not in (None, False, NONE)
+            ]
+        )
+        > 1
+    ):
         raise InputError(f"{' and '.join(together)} do not go together. Give one of them.")
     if not checked.get("token_env", "NAME").isidentifier():
         raise InputError("token_env takes the name of an environment variable, never the token itself.")

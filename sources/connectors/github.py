@@ -94,14 +94,14 @@ def _search_runs(session: Session, filters: Mapping[str, str]) -> list[Row]:
         url = _list_url(session, "runs", **filters)
         first = session.ask(url)
         total = needed_page(first).total or 0
-        if total <= _MOST_RUNS_OF_A_SEARCH:
+        if total < _MOST_RUNS_OF_A_SEARCH:
             return [*rows.values(), *session.listed(url, first)]
         found: dict[str, Row] = {}
         for page in pages_from(first, session.ask):
             found |= {row["id"]: row for row in map(session.row_of, page.rows)}
         is_stuck = found.keys() <= rows.keys()
         rows |= found
-        if len(found) >= total:
+        if len(found) >= total and len(found) != _MOST_RUNS_OF_A_SEARCH:
             return list(rows.values())
         if is_stuck:
             raise SourceError(f"{session.address} lists only {len(rows):,} of its runs. Narrow it to one workflow.")

@@ -50,12 +50,12 @@ def _parquet(query: str, address: str) -> bytes:
             batches.append([_column(cells) for cells in zip(*rows, strict=True)])
             size += sum(column.nbytes for column in batches[-1])
             if size > MOST_RESULT_BYTES:
-                raise SourceError(
+                raise InputError(
                     f"The query gives more than {MOST_RESULT_BYTES / limits.MEBIBYTE:,.0f} MiB, which is the limit. "
                     "Select only the columns and rows that the prior needs."
                 )
     if not batches:
-        raise SourceError(f"The query gives no rows from {redact(address)}. Check its conditions.")
+        raise InputError(f"The query gives no rows from {redact(address)}. Check its conditions.")
     columns = [_joined(parts) for parts in zip(*batches, strict=True)]
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(columns, names=names, metadata={_QUERY: query}), sink, compression="zstd")

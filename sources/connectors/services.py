@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 from baserate.priors.data.items import Items
@@ -62,7 +63,8 @@ def collect_items(service: Service, settings: Settings, get: Get, addresses: Seq
     url, address = expand_url(addresses[0]), redact(addresses[0])
     options = options_in(settings)[0]
     columns = {name: name for name in (*options.needs(), *options.feature_names)} | dict(service.columns)
-    request = {"service": service.name, "address": get.show(url), "columns": columns}
+    # A variable in the address may come to stand for another server, and may hold a secret.
+    request = {"service": service.name, "url": sha256(redact(url).encode()).hexdigest(), "columns": columns}
     known, since = _previous(get.previous, address, request)
     session = Session(service, get, url, columns, known)
     fresh = service.read(session, since)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from baserate.priors import InputError
+from baserate.priors import BaserateError, InputError
 from baserate.sources.fetching import limits
 from baserate.sources.fetching.addresses import MASK, expand_url, redact, secrets_in
 from baserate.sources.source import SourceError
@@ -30,8 +30,8 @@ _READ_ONLY = {
 def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
     """A connection to the database at a SQLAlchemy URL, which may hold `${VARIABLE}`.
 
-    Whatever the block has not committed is rolled back. The database's errors, in the block too, are raised as
-    `SourceError`, in the database's own words and without the password.
+    Whatever the block has not committed is rolled back. The database's errors, in the block too, are raised in
+    its own words and without the password: as `InputError` for a query that reads, and else as `SourceError`.
 
     Args:
         address: Such as `postgresql://ann:${PASSWORD}@host/name` or `sqlite:///jobs.db`.
@@ -47,10 +47,12 @@ def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
     if read_only and (file := _sqlite_file(url)) and not file.is_file():
         raise InputError(f"There is no database at {file}. A full path takes four slashes: sqlite:////data/jobs.db.")
     engine = _engine(url, address)
+    fault: type[BaserateError] = SourceError
     advice = "Check the address, the login and that the database is running"
     try:
         with engine.connect() as connection:
             advice = "Check the query" if read_only else "Check the tables and the right to write them"
+            fault = InputError if read_only else SourceError
             if read_only and engine.name in _READ_ONLY:
                 connection.exec_driver_sql(_READ_ONLY[engine.name])
             yield connection
@@ -58,7 +60,7 @@ def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
         words = " ".join(str(getattr(error, "orig", None) or error).split())
         for secret in secrets_in(expand_url(address)):
             words = words.replace(secret, MASK)
-        raise SourceError(f"{redact(address)} answered: {words[:500].rstrip('.^ ')}. {advice}.") from None
+        raise fault(f"{redact(address)} answered: {words[:500].rstrip('.^ ')}. {advice}.") from None
     finally:
         engine.dispose()
 

@@ -38,8 +38,10 @@ _HEADER_KEYS = {"X-Total-Count": "total_count", "X-Total": "total_count", "X-Nex
 _HEADER_KEYS |= {"X-MS-ContinuationToken": "continuationToken"}
 
 _OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[\]{\[]|\{\s*["}])')
-_HINT = re.compile(rb'"[\w@.-]*(next|total|count|more|last|pages|token|cursor|complete|trunc|exceed)[\w-]*"\s*:', re.I)
-_BLANK = re.compile(r"\s*")
+_KEY = re.compile(rb'"([\w@.-]{1,30})"\s*:')
+_SIGNS = {*_ADDRESS_KEYS, *_PARAMETERS_OF_TOKEN, *_LAST_NUMBER_KEYS, *_TOTAL_KEYS, *_VAGUE_TOTAL_KEYS}
+_SIGNS |= {*_MORE_KEYS, *_END_KEYS, *_CUT_SHORT_KEYS}
+_NOT_BLANK = re.compile(r"\S")
 _MOST_WRAPPER_KEYS = 50
 
 
@@ -92,6 +94,10 @@ class Page:
         found = found or self._find(bool, *_END_KEYS, wanted=False)
         return f"{found[0]} is {json.dumps(found[1])}" if found else ""
 
+    def is_followed(self) -> bool:
+        rest = (self.total or 0) - self.rows_before - len(self.rows)
+        return rest > 0 or bool(self.following(len(self.rows)) or self.promise())
+
     def _counted_on(self, so_far: int) -> list[str]:
         offset, total = self._position(_OFFSET_KEYS), self.total or 0
         if offset and (self.promise() or offset[1] + len(self.rows) < total):
@@ -131,7 +137,8 @@ def may_go_on(content: bytes, headers: Mapping[str, str]) -> bool:
     if next_in(headers) or any(name in headers for name in _HEADER_KEYS):
         return True
     ends = content[:8192] + content[-8192:]
-    return b"[" not in ends[: ends.find(b"{")] and b"[" in ends and bool(_HINT.search(ends))
+    is_wrapper = 0 <= ends.find(b"{") < ends.find(b"[")
+    return is_wrapper and any(_plain(key.decode()) in _SIGNS for key in set(_KEY.findall(ends)))
 
 
 def next_in(headers: Mapping[str, str]) -> str:
@@ -144,17 +151,12 @@ def next_in(headers: Mapping[str, str]) -> str:
     return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), "")
 
 
-def values_in(content: bytes) -> list[Any]:
-    """The JSON values one after another, or none if the text is anything else."""
-    values, decoder, position = [], json.JSONDecoder(), 0
-    try:
-        text = content.decode("utf-8-sig").rstrip()
-        while position < len(text):
-            value, position = decoder.raw_decode(text, _BLANK.match(text, position).end())  # type: ignore[union-attr]
-            values.append(value)
-    except (ValueError, RecursionError):
-        return []
-    return values
+def values_in(content: bytes) -> Iterator[Any]:
+    """The JSON values one after another. Raises ValueError or RecursionError at anything else."""
+    text, decoder, position = content.decode("utf-8-sig"), json.JSONDecoder(), 0
+    while value_start := _NOT_BLANK.search(text, position):
+        value, position = decoder.raw_decode(text, value_start.start())
+        yield value
 
 
 def page_of(value: Any, url: str, headers: Mapping[str, str], path: tuple[str, ...] | None = None) -> Page | None:

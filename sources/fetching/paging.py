@@ -29,10 +29,10 @@ def with_later_pages(first: Reply, follow: Follow) -> Document:
     document = first.document
     page = _page(first) if may_go_on(document.content, first.headers) else None
     if page is None:
-        if next_in(first.headers) and not re.search("html|xml|json", first.headers.get("Content-Type", "")):
+        if next_in(first.headers) and not re.search("html|xml", first.headers.get("Content-Type", "")):
             raise _cannot_follow(document.address, "Its Link header names a next page, but it is no list in JSON")
         return document
-    if not (page.following(len(page.rows)) or page.promise() or len(page.rows) < (page.total or 0) - page.rows_before):
+    if not page.is_followed():
         return document
     starts = iter([first])
     whole: Any = every_row(lambda: pages_from(next(starts, None) or follow(first.url, first), follow), document.address)
@@ -126,10 +126,7 @@ def _id_of(row: Any) -> str:
 
 def check_saved_pages(documents: Sequence[Document]) -> None:
     """Stops if these files or copies are pages of an API, and the rest of its pages are not among them."""
-    pages: list[Page | None] = []
-    for document in documents:
-        values = values_in(document.content) if may_go_on(document.content, {}) else []
-        pages += [page_of(value, "", {}) for value in values] or [None]
+    pages = [page for document in documents for page in _saved_pages(document)]
     known = [page for page in pages if page]
     rows = sum(len(page.rows) for page in known)
     total = max((page.total or 0 for page in known), default=0)
@@ -145,8 +142,24 @@ def check_saved_pages(documents: Sequence[Document]) -> None:
         )
 
 
+def _saved_pages(document: Document) -> Iterator[Page | None]:
+    """The pages in a file. None stands for the rest of it, which says nothing of more rows."""
+    if may_go_on(document.content, {}):
+        with suppress(ValueError, RecursionError):  # The reader will say what is broken.
+            for value in values_in(document.content):
+                if not (page := page_of(value, "", {})) or not (page.total or page.is_followed()):
+                    break
+                yield page
+            else:
+                return
+    yield None
+
+
 def _page(reply: Reply, path: tuple[str, ...] | None = None) -> Page | None:
-    values = values_in(reply.document.content)
+    try:
+        values = list(values_in(reply.document.content))
+    except (ValueError, RecursionError):
+        return None
     if len(values) == 1 and (page := page_of(values[0], reply.url, reply.headers, path)):
         return page
     is_lines = values and (path == () or (path is None and len(values) > 1 and next_in(reply.headers)))

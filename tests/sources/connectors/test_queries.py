@@ -8,10 +8,9 @@ import pytest
 from sqlalchemy import make_url
 
 import baserate
-from baserate.priors import BaserateError
+from baserate.priors import BaserateError, InputError
 from baserate.sources.connectors import queries
 from baserate.sources.fetching.databases import connect
-from baserate.sources.source import SourceError
 
 JOBS = """
 CREATE TABLE queried_jobs AS
@@ -124,7 +123,7 @@ def test_sqlite_is_found_from_any_folder_and_an_edited_query_needs_a_new_result(
 )
 def test_a_query_that_gives_no_usable_table_is_explained(sqlite, monkeypatch, query, words):
     monkeypatch.setattr(queries, "MOST_RESULT_BYTES", 100_000)
-    with pytest.raises(SourceError, match=words):
+    with pytest.raises(InputError, match=words):
         baserate.build(sqlite, query=query)
 
 
