@@ -14,6 +14,7 @@ from lifelines import KaplanMeierFitter
 from measure import print_header, print_row, verdict
 
 import baserate
+from baserate.flows.steps import gate
 from baserate.priors import InputError
 from baserate.priors.data.items import Items
 from baserate.sources.readers.columns import Columns
@@ -43,9 +44,8 @@ def shrink(path: Path, random: np.random.Generator) -> None:
     if "Key" in whole:
         kept = {*random.choice(whole.Key.unique(), SMALL, replace=False), whole.Key[whole.Resolved.fillna("").argmax()]}
     for file, table in tables.items():
-        (table[table.Key.isin(kept)] if "Key" in whole else table.sample(SMALL, random_state=random)).to_csv(
-            file, index=False
-        )
+        small = table[table.Key.isin(kept)] if "Key" in whole else table.sample(SMALL, random_state=random)
+        small.to_csv(file, index=False)
 
 
 def case_errors(folder: Path, case: dict, is_small: bool) -> tuple[bool, np.ndarray]:
@@ -112,15 +112,8 @@ def editions(log: pd.DataFrame) -> Iterator[tuple[str, list[pd.DataFrame]]]:
             yield "a file a quarter", [part for _, part in known.groupby(known.start.dt.to_period("Q"))]
             yield "40 pages", [known.iloc[rows] for rows in np.array_split(np.arange(len(known)), 40) if len(rows)]
             yield "open and closed", [part for _, part in known.groupby(known.end.isna())]
-            yield (
-                "a file a kind",
-                [
-                    part
-                    for _, part in known.groupby(
-                        known.columns[min(1, known.shape[1] - 3)] if known.shape[1] > 3 else known.index % 3
-                    )
-                ],
-            )
+            kinds = known.iloc[:, 1] if known.shape[1] > 3 else known.index % 3
+            yield "a file a kind", [part for _, part in known.groupby(kinds)]
             few = known.sample(min(100, len(known)), random_state=number)
             yield "an item a file", [few.iloc[[row]] for row in range(len(few))]
 
@@ -158,6 +151,25 @@ def false_alarms(shared: Path) -> None:
     print_row("simulated", "quiet weekends and holidays", 200, raised or "none")
 
 
+def rolling_windows(shared: Path) -> None:
+    print_header("Log", "Export", "Steps", "Held", "Held without its open rows, of those with ten or more")
+    for path in sorted((shared / "yardsticks/logs").glob("*.parquet")):
+        log = pd.read_parquet(path)
+        cuts = log.start.quantile(np.linspace(0.3, 0.95, 20))
+        for kind, column in (("created", "start"), ("open or resolved", "end")):
+            held, caught = [], []
+            for cut in cuts:
+                old, new = (as_it_stood(log[~(log[column] < day - 180 * DAY)], day) for day in (cut, cut + 30 * DAY))
+                before = read(old)
+                held.append(not all(check.passed for check in gate.compare(before, read(new))))
+                if before.is_open.sum() >= 10:
+                    broken = read(new[new.end.notna()])
+                    caught.append(not all(check.passed for check in gate.compare(before, broken)))
+            print_row(
+                path.stem, f"{kind} in the last 180 days", len(held), sum(held), f"{sum(caught)} of {len(caught)}"
+            )
+
+
 def late_entry(shared: Path) -> None:
     log = pd.read_parquet(shared / "yardsticks/logs/hadoop.parquet")
     now = max(log.start.max(), log.end.max())
@@ -173,6 +185,6 @@ def late_entry(shared: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (known_cases, false_alarms, late_entry):
+    for part in (known_cases, false_alarms, rolling_windows, late_entry):
         if part.__name__ in sys.argv[2:] or len(sys.argv) < 3:
             part(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared"))

@@ -89,12 +89,13 @@ def stored_open_items(store: Store, ref: str) -> Items | None:
     return None if items is None or items.open_columns is None else items.open()
 
 
-def items_of_snapshot(store: Store, ref: str) -> Items | None:
-    """A version's own table, read again. The time of the export was settled then, and is not put in doubt."""
+def items_of_snapshot(store: Store, ref: str, *, keeps_time: bool = True) -> Items | None:
+    """A version's own table, read again. With `keeps_time`, the export's time that it settled on is not put in doubt."""
     manifest = store.manifest(ref)
     if manifest.name in BUILTINS or not manifest.documents:
         return None
     documents, settings = [Document(**document) for document in store.snapshot(ref).documents], dict(manifest.settings)
-    if "items" not in manifest.tables and "start" in settings and (as_of := store.load(ref).provenance.data_as_of):
+    is_unsettled = keeps_time and "items" not in manifest.tables and "start" in settings
+    if is_unsettled and (as_of := store.load(ref).provenance.data_as_of):
         settings |= {"as_of": as_of, "as_of_sha256": ""}
     return source_from_settings(manifest.name, settings).parse(documents)

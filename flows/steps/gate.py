@@ -60,7 +60,7 @@ def _items_of(store: Store, ref: str) -> Items | None:
     """A version from 0.1.0 holds only a tally, whose rows were counted by other rules. Its snapshot has the items."""
     if "items" not in store.manifest(ref).tables:
         with suppress(BaserateError):
-            if (items := items_of_snapshot(store, ref)) is not None:
+            if (items := items_of_snapshot(store, ref, keeps_time=False)) is not None:
                 return items
     return store.items(ref)
 
