@@ -176,7 +176,8 @@ def late_entry(shared: Path) -> None:
     since = now - 365 * DAY
     log = log[~(log.end < since)]
     total, entry = (log.end.fillna(now) - log.start) / DAY, ((since - log.start) / DAY).clip(lower=0)
-    theirs = KaplanMeierFitter().fit(total[total > entry], log.end.notna()[total > entry], entry=entry[total > entry])
+    # lifelines takes no total of 0.
+    theirs = KaplanMeierFitter().fit(total + 1e-9, log.end.notna(), entry=entry)
     days = np.geomspace(0.1, 1500, 200)
     print_header("Hadoop, open or resolved in the last year", "Largest gap from lifelines' curve")
     for label, options in (("window found", {}), ("window given", {"entry": since})):

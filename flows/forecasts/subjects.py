@@ -90,7 +90,7 @@ def stored_open_items(store: Store, ref: str) -> Items | None:
 
 
 def items_of_snapshot(store: Store, ref: str, *, keeps_time: bool = True) -> Items | None:
-    """A version's own table, read again. With `keeps_time`, the export's time that it settled on is not put in doubt."""
+    """A version's own table, read again. With `keeps_time`, its time of export is not put in doubt."""
     manifest = store.manifest(ref)
     if manifest.name in BUILTINS or not manifest.documents:
         return None
