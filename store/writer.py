@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
-from baserate.store.atomic import PUBLIC
 from baserate.store.format import (
     Alerted,
     DamagedError,
@@ -42,10 +41,10 @@ from baserate.store.store import MARKER, WRITTEN_BY_STORE, Store
 
 
 @contextmanager
-def writing(store: Store, name: str, access: int = PUBLIC) -> Iterator[Writer]:
+def writing(store: Store, name: str, access: int | None = None) -> Iterator[Writer]:
     """The only way to change a prior: one writer at a time.
 
-    None of the prior's files will allow more than `access`, nor more than its pointer already does.
+    None of the prior's files will allow more than `access`, by default that of its log, nor more than its pointer does.
     """
     with store.files.lock(check_name(name)):
         if store.files.read(MARKER) is None:
@@ -63,11 +62,12 @@ def refuse_other_case(name: str, names: Iterable[str]) -> None:
 class Writer:
     """Made under the prior's lock, as by `writing`. It first tidies up after a writer that was killed."""
 
-    def __init__(self, store: Store, name: str, access: int = PUBLIC) -> None:
+    def __init__(self, store: Store, name: str, access: int | None = None) -> None:
         self._store, self._files, self._name = store, store.files, name
         self._pointer = self._files.read(f"{name}/LATEST")
-        self._access = access & store.access(name)
         self.log = store.log(name)
+        # A prior that has only ever failed has no pointer, and its log may quote a private source.
+        self._access = store.access(name) & (self._files.access(self.log.keys()[-1]) if access is None else access)
         self._sound: set[str] = set()
         self._in_doubt: list[str] = []
         self.current = ""
@@ -78,7 +78,7 @@ class Writer:
         self._refuse_what_is_in_the_way()
         self._reconcile()
         self._clear_leftovers()
-        if self._pointer is not None and self._access != store.access(name):
+        if access is not None and self._pointer is not None and self._access != store.access(name):
             # The pointer comes last, so that after a kill the next writer starts again.
             for key in reversed(Inventory(store, name).everything()):
                 self._files.restrict(key, self._access)

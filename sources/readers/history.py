@@ -34,7 +34,7 @@ def with_history(table: Table, documents: Sequence[Document]) -> Table:
     content = next((document.content for document in documents if document.address == HISTORY), None)
     if content is None:
         return table
-    data = pq.ParquetFile(pa.BufferReader(content)).read()
+    data = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False).read(use_threads=False)
     wanted = set(map(name_key, [*table.names, _LAST_SEEN]))
     rows = data.select([name for name in data.column_names if name_key(name) in wanted])
     earlier = Table(HISTORY, rows, table.notation, lambda row: f"{HISTORY}, row {row + 1}", np.zeros(len(rows), bool))

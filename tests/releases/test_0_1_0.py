@@ -67,6 +67,23 @@ def test_its_snapshot_serves_an_offline_refresh(old, cli):
     assert cli("refresh", "tickets", "--direct", "--offline", "--json").rows[0]["status"] == "published"
 
 
+def test_data_that_it_had_rolled_back_is_not_published_again(old, cli):
+    first, _ = old.versions("tickets")
+    cli("rollback", "tickets")
+    for _ in range(2):
+        assert cli("refresh", "tickets", "--direct", "--mirror", "mirror", "--json").rows[0]["status"] == "kept"
+        cli("prune", "--keep", 1)
+    assert old.current("tickets") == first
+
+
+def test_its_files_are_pruned_and_removed_and_the_users_stay(old, cli):
+    Path("store/tickets/raw/mine.csv").write_text("mine")
+    cli("prune", "--keep", 1)
+    assert len(list(Path("store/tickets/raw").iterdir())) == 2
+    cli("remove", "tickets")
+    assert list(old.files.sizes("tickets")) == ["tickets/raw/mine.csv"]
+
+
 @pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES.split())])
 def test_the_examples_of_its_manual_run(page, need, run_examples):
     shown = subprocess.run(["git", "show", f"{RELEASE}:{page}"], cwd=ROOT, capture_output=True, check=False)
