@@ -15,7 +15,7 @@ import pandas as pd
 import baserate
 
 UNTUNED = ["hadoop", "permits"]
-"""No setting of the model was chosen on these."""
+"""No setting of the weighting was chosen on these."""
 
 
 def product(known: pd.DataFrame, cut: pd.Timestamp, deadlines: list, **options: str) -> tuple[np.ndarray, np.ndarray]:

@@ -49,7 +49,7 @@ def backtest_rows(backtest: Backtest) -> list[dict[str, float]]:
     actual = np.round(backtest.actual)
     errors = np.abs(backtest.expected - backtest.actual) / np.maximum(backtest.actual, 1)
     means = {"open": backtest.open, "forecast": backtest.expected, "done": backtest.actual}
-    means["coverage_80"] = 1.0 * ((low <= actual) & (actual <= high))
+    means["coverage_80"] = ((low <= actual) & (actual <= high)).astype(np.float64)
     return [
         {"horizon": float(horizon), "cuts": int(rows.sum())}
         | {name: float(values[rows].mean()) for name, values in means.items()}

@@ -15,7 +15,7 @@ USUAL_SPREAD = 0.35
 _SPREADS = np.geomspace(0.01, 1.5, 40)
 _LIKELY_SPREAD = 0.16
 """The median of a lognormal prior on the spread."""
-_ALLOWANCE = 1.2
+_ALLOWANCE = 1.1
 """The errors to come are larger than those past, whose cuts overlap and so vary less."""
 _OUTLIERS, _OUTLIER_SPREAD = 0.08, 3.0
 _WEIGHT_OF_NEXT_HORIZON = 0.3

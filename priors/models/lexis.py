@@ -83,7 +83,7 @@ class Lexis:
         """
         rows = rows.take(axes.now - rows.started < axes.periods * axes.period)
         data, periods = rows.data, axes.periods
-        knots = np.union1d(axes.edges, np.arange(periods + 1) * axes.period)
+        knots = np.union1d(axes.edges, np.arange(periods + 1.0) * axes.period).astype(np.float64)
         cells = len(knots) - 1
         levels = curve.hazard_at(knots)
         cohort = (np.maximum(axes.now - rows.started, 0) / axes.period).astype(np.intp).clip(max=periods - 1)
@@ -106,7 +106,7 @@ class Lexis:
         period = np.maximum(np.arange(periods)[:, None] - (knots[:-1] / axes.period + 1e-9).astype(np.intp), 0)
         target = (period * AGE_BINS + np.searchsorted(axes.edges, knots[:-1], side="right")).ravel()
         ended, expected = (
-            np.bincount(target, fine.ravel(), periods * AGE_BINS).reshape(periods, AGE_BINS)
+            np.bincount(target, fine.ravel(), periods * AGE_BINS).reshape(periods, AGE_BINS).astype(np.float64)
             for fine in (count(index, data.weight * ~data.censored), expected)
         )
         table = cls(axes, ended, expected)._levelled(trust)._without_rhythm()

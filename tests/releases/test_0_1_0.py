@@ -53,6 +53,8 @@ def test_every_command_reads_it(old, cli):
     cli("export", "--format", "parquet", "--output", "flat")
     assert pd.read_parquet("flat/prior.parquet").group.tolist() == ["Bug", "Task"]
     open_rows = cli("predict", "tickets", "--open", "--json").rows
+    assert cli("backlog", "tickets", "--json").rows[0]["open"] == len(open_rows)
+    assert "no past to calibrate" in cli("backlog", "tickets").stdout
     assert baserate.forecast(baserate.load("tickets")).total.tolist() == [row["total"] for row in open_rows]
 
 
