@@ -46,7 +46,7 @@ def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_gro
         return prior
     from baserate.priors.models.features.learning import learn  # It imports LightGBM, which takes a second.
 
-    return replace(prior, features=learn(items, whole, fitter.half_life))
+    return replace(prior, features=learn(items, whole, fitter.half_life, prior.outcomes.get("")))
 
 
 def build_prior(

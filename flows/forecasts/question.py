@@ -115,7 +115,8 @@ class Question:
             return
         for name, rows, part in self.prior.for_items(items, group):
             if self.outcome:
-                yield name, rows, OutcomePrior.of(part, self.model, self.prior.outcomes[name], self.outcome)
+                endings = self.prior.endings_for(name, part, self.model)
+                yield name, rows, OutcomePrior.of(part, self.model, endings, self.outcome)
             else:
                 yield name, rows, part
 

@@ -39,6 +39,13 @@ class Endings:
     """The totals that part the bins. The first bin starts at 0 and the last has no end."""
     shares: Floats
     """[way, bin]: of the endings in a bin, the share of each way."""
+    leanings: Floats | None = None
+    """[item, way]: for particular items, the shares that their features would make of the `overall` ones."""
+
+    @property
+    def overall(self) -> Floats:
+        """Each way's share of all endings, never quite 0."""
+        return (self.counts + 0.5) / (self.counts + 0.5).sum()
 
     @classmethod
     def of(cls, data: Observations, outcomes: Labels) -> Endings:
@@ -56,8 +63,12 @@ class Endings:
         return self._refined(ended, np.union1d(ended.edges(_MOST_BINS, _ENDINGS_PER_BIN), borrowed))
 
     def shares_at(self, totals: Floats) -> Floats:
-        """[way, total]."""
-        return self.shares[:, np.searchsorted(self.edges, totals, side="right")]
+        """[way, total], or with `leanings` [way, item, total]."""
+        shares = self.shares[:, np.searchsorted(self.edges, totals, side="right")]
+        if self.leanings is None:
+            return shares
+        leaning = shares[:, None] * (self.leanings / self.overall).T[:, :, None]
+        return leaning / leaning.sum(axis=0)
 
     def chance_in_the_end(self, curve: Curve, way: int, t: Floats, sampling: str) -> Floats:
         """For each t, the chance that an item which has lasted so long ever ends in this way."""

@@ -15,7 +15,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.endings import Endings
-from baserate.priors.models.features.model import FeatureModel
+from baserate.priors.models.features.model import FeatureModel, ItemPrior
 from baserate.priors.models.fits import Fit
 from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
 from baserate.priors.models.model import SAMPLING_RULES, Model
@@ -85,6 +85,12 @@ class Prior:
         if self.features and len(items) and any(term.name in items.features for term in self.features.given_terms):
             return self.features.for_runs(items.features, list(runs))
         return runs
+
+    def endings_for(self, group: str, part: GroupPrior, model: str) -> Endings:
+        """The ways of ending for a run from `for_items`."""
+        if isinstance(part, ItemPrior) and part.leanings is not None and model == "best":
+            return replace(self.outcomes[""], leanings=part.leanings)
+        return self.outcomes[group]
 
     def _by_group(self, items: Items, group: str) -> Iterator[tuple[str, Ints, GroupPrior]]:
         if items.groups is None or not len(items):

@@ -36,7 +36,7 @@ def effects_of(model: FeatureModel) -> list[Effect]:
 
     def log_totals(place: int, column: Floats) -> Floats:
         changed = [*values[:place], column, *values[place + 1 :]]
-        curve = model.serve(changed, np.zeros((len(rows), len(values)), bool)).curve
+        curve = model.serve(changed).curve
         return np.log(np.minimum(curve.predict(0, quantiles), plain.predict(0, 0.999 * model.share_seen)))
 
     usual = log_totals(0, values[0])

@@ -10,6 +10,7 @@ import numpy as np
 from baserate.priors.data.items import Items
 from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.curve import ATOM
+from baserate.priors.models.endings import Endings
 from baserate.priors.models.features.candidates import choose_knots, fit_candidates
 from baserate.priors.models.features.donors import Background
 from baserate.priors.models.features.judging import Verdict
@@ -18,9 +19,9 @@ from baserate.priors.models.features.sample import Sample
 from baserate.priors.models.features.terms import GROUP
 from baserate.priors.models.features.trend import recency_of, recent_weights
 from baserate.priors.models.features.truncation import completed
+from baserate.priors.models.features.ways import fit_ways
 from baserate.priors.models.group_prior import GroupPrior
 
-_ALWAYS = 0
 LEAST_FINISHED = 25
 _CLEAR_GAIN = 1.0
 """In standard errors."""
@@ -29,7 +30,7 @@ _FITTED = 1.0
 _BACKGROUND = 2000
 
 
-def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureModel | None:
+def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: Endings | None) -> FeatureModel | None:
     """The model of the items' features, if on held-out items it clearly beats the prior without them.
 
     An item's group is one more feature, and the others must then beat a model of the group alone.
@@ -39,7 +40,7 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureMo
         return None
     sample = Sample.of(items) if items.limits is None else completed(items, items.limits, history.curve)
     follows_time = sample.started is not None and half_life != inf
-    if follows_time and (whole.recency or _ALWAYS):
+    if follows_time and whole.recency:
         sample = replace(sample, weight=recent_weights(len(sample)))
     knots = choose_knots(history.curve, sample.data)
     ensemble, by_fold = fit_candidates(sample, history.curve, knots)
@@ -55,6 +56,8 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None) -> FeatureMo
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))
     share_seen = history.curve.chance_by(0, whole.seen[1] * ATOM).item()
     model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
+    if items.outcomes and endings:
+        model = replace(model, ways=fit_ways(sample, items.outcomes.take(sample.rows), endings))
     if not follows_time or not (timeline := Timeline.of(items)):
         return model
     shows_open = timeline.shows_open or items.limits is not None

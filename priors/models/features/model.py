@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.features import NO_LABEL, Feature, Labels
@@ -15,7 +16,7 @@ from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.empirical import Empirical
 from baserate.priors.models.features.donors import DONORS, Background
 from baserate.priors.models.features.ensemble import Ensemble, Values, mixture
-from baserate.priors.models.features.terms import GROUP, Term
+from baserate.priors.models.features.terms import GROUP, Term, coded_together
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.recency import Recency
 
@@ -50,6 +51,8 @@ class FeatureModel:
     share_seen: float
     """Of all totals, the share that is no longer than the longest that was seen to end."""
     recency: Recency | None = None
+    ways: tuple[Floats, ...] = ()
+    """For each way of ending, the terms' effects on its log odds; empty where they have none."""
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -87,25 +90,30 @@ class FeatureModel:
         can_be_gap = np.array([term.has_gaps and term.name in features for term in self.terms])
         return values, np.column_stack([np.isnan(column[:, 0]) for column in values]) & ~can_be_gap
 
-    def serve(self, values: Values, left_out: Bools) -> Blend:
-        """A curve for each item, with its sampling error."""
-        if left_out.any():
-            hazard, error = np.empty((len(left_out), len(self.variance))), np.empty(len(left_out))
+    def serve(self, values: Values, left_out: Bools | None = None) -> ItemBlend:
+        """A curve for each item, with its sampling error. By default no feature is left out."""
+        if left_out is None or not left_out.any():
+            hazard, extras = self._known(values)
+        else:
+            hazard, extras = (np.empty((len(left_out), size)) for size in (len(self.variance), 1 + len(self.ways)))
             patterns, pattern_of = np.unique(left_out, axis=0, return_inverse=True)
             for number, pattern in enumerate(patterns):
                 rows = np.flatnonzero(pattern_of == number)
-                hazard[rows], error[rows] = self._averaged([column[rows] for column in values], pattern)
-        else:
-            hazard, error = self._known(values)
+                hazard[rows], extras[rows] = self._averaged([column[rows] for column in values], pattern)
         plain = self.ensemble.plain
         variance = cumulative(np.diff(hazard) * (np.diff(self.variance) / np.maximum(np.diff(plain.hazard), 1e-300)))
-        history = Blend(Curve(plain.knots, hazard, plain.endless), variance, error)
-        return self.recency.serve(history) if self.recency else history
+        served = Blend(Curve(plain.knots, hazard, plain.endless), variance)
+        served = self.recency.serve(served) if self.recency else served
+        return ItemBlend(served.curve, served.variance, extras[:, 0], leanings=extras[:, 1:])
 
     def _known(self, values: Values) -> tuple[Floats, Floats]:
+        """The cumulative hazards, and in a row for each item its `odds_error` and then its `leanings`."""
         placed = self.ensemble.place(values)
-        error = np.sqrt(np.mean([where.doubt / where.scale**2 for where in placed], axis=0))
-        return mixture(self.ensemble.candidates(values, placed), self.weights), error
+        extras = np.sqrt(np.mean([where.doubt / where.scale**2 for where in placed], axis=0))[:, None]
+        if self.ways:
+            coded = coded_together(self.terms, values)
+            extras = np.hstack([extras, softmax([coded.sum_of(table) for table in self.ways], axis=0).T])
+        return mixture(self.ensemble.candidates(values, placed), self.weights), extras
 
     def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, Floats]:
         """The mixture over the values that items like these had for the terms that are left out."""
@@ -114,11 +122,17 @@ class FeatureModel:
         _, firsts, same = np.unique(np.nan_to_num(np.hstack(values), nan=np.inf), True, True, axis=0)
         found = []
         for some in np.array_split(firsts, len(firsts) * DONORS // ITEMS_AT_ONCE + 1):
-            hazard, error = self._known(self.background.fill(self.ensemble, [v[some] for v in values], left_out))
-            mixed = mixture(hazard.reshape(DONORS, len(some), -1), np.full(DONORS, 1 / DONORS))
-            found.append((mixed, error.reshape(DONORS, -1).mean(axis=0)))
-        hazards, errors = zip(*found, strict=True)
-        return np.concatenate(hazards)[same], np.concatenate(errors)[same]
+            filled = self.background.fill(self.ensemble, [column[some] for column in values], left_out)
+            hazard, extras = (each.reshape(DONORS, len(some), -1) for each in self._known(filled))
+            found.append((mixture(hazard, np.full(DONORS, 1 / DONORS)), extras.mean(axis=0)))
+        hazards, all_extras = zip(*found, strict=True)
+        return np.concatenate(hazards)[same], np.concatenate(all_extras)[same]
+
+
+@dataclass(frozen=True, eq=False)
+class ItemBlend(Blend):
+    leanings: Floats = field(kw_only=True)
+    """As `Endings` has them; without columns where the features say nothing of outcomes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,14 +140,16 @@ class ItemPrior(GroupPrior):
     """A group's prior for particular items: `best` has a curve for each, and every other model is the group's own."""
 
     group: GroupPrior = field(kw_only=True)
+    leanings: Floats | None = field(kw_only=True)
 
     @classmethod
-    def of(cls, group: GroupPrior, served: Blend, rows: slice) -> ItemPrior:
+    def of(cls, group: GroupPrior, served: ItemBlend, rows: slice) -> ItemPrior:
         """For some of the items in `served`."""
         assert served.odds_error is not None
         curve = replace(served.curve, hazard=served.curve.hazard[rows])
         own = Blend(curve, served.variance[rows], served.odds_error[rows])
-        return cls(group.observations, group.fits, own, group.recency, group=group)
+        leanings = served.leanings[rows] if served.leanings.size else None
+        return cls(group.observations, group.fits, own, group.recency, group=group, leanings=leanings)
 
     @cached_property
     def unweighted(self) -> Blend | None:

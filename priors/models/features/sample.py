@@ -38,11 +38,12 @@ class Sample:
         data, started, features = items.observations, items.started, dict(items.features)
         if items.groups:
             features[GROUP] = Labels(items.groups.codes, items.groups.names)
+        ties = [items.outcomes.codes] if items.outcomes else []
         if started is not None and not (np.isfinite(started).all() and np.ptp(started) > 0):
             started = None
         signature = sum(_signature(features[name]) * np.sqrt(2 + k) for k, name in enumerate(sorted(features)))
         order = np.lexsort(
-            [data.weight, data.entry, data.upper, data.lower, signature, *([] if started is None else [started])]
+            [*ties, data.weight, data.entry, data.upper, data.lower, signature, *([] if started is None else [started])]
         )
         size, random = min(round(data.n), MOST_ITEMS), np.random.default_rng(0)
         counted = np.cumsum(data.weight[order])

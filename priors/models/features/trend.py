@@ -40,7 +40,7 @@ def recency_of(model: FeatureModel, sample: Sample, rows: Timeline, half_life: f
         return None
     order = np.argsort(model.ensemble.place(sample.values)[0].location, kind="stable")
     some = order[:: len(order) // _MOST_CURVES + 1]
-    curves = model.serve(sample.values_of(some), np.zeros((len(some), len(model.terms)), bool)).curve
+    curves = model.serve(sample.values_of(some)).curve
     classes = int(np.clip(len(order) // _LEAST_IN_CLASS, 1, _MOST_CLASSES))
     first, *others = (
         Lexis.of(rows.take(members[usable[members]]), replace(plain, hazard=mixture(alike, np.ones(len(alike)))), axes)
