@@ -37,7 +37,7 @@ def _number_type(array: Any) -> Any:
 
 
 def _arrow_type(kind: Any) -> pa.DataType:
-    if is_dataclass(kind):
+    if isinstance(kind, type) and is_dataclass(kind):
         return pa.struct({name: _arrow_type(hint) for name, hint in _hints(kind).items()})
     if kind in _PLAIN:
         return _PLAIN[kind]

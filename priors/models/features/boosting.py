@@ -90,7 +90,7 @@ def boost(
         boosters.append(lightgbm.Booster(settings, learned).add_valid(rows(start, is_held, learned), "held out"))
         sizes.append(stays.weight[is_held].sum())
     losses: list[float] = []
-    while not losses or len(losses) <= min(_MOST_ROUNDS, np.argmin(losses) + _PATIENCE):
+    while not losses or len(losses) <= min(_MOST_ROUNDS, int(np.argmin(losses)) + _PATIENCE):
         for booster in boosters if losses else ():
             booster.update()
         losses.append(np.dot(sizes, [booster.eval_valid()[0][2] for booster in boosters]))

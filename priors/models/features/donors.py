@@ -35,11 +35,15 @@ class Background:
         """
         terms, known, location = ensemble.terms, self.values, ensemble.effects[0].location
         effect = np.sum(
-            [terms[k].coded(known[k]).sum_of(location[first_places(terms)[k] :]) for k in np.flatnonzero(left_out)], 0
+            [
+                terms[k].coded(known[k]).sum_of(location[first_places(terms)[k] :])
+                for k in np.flatnonzero(left_out).tolist()
+            ],
+            0,
         )
         order = np.argsort(effect, kind="stable")
         weights = np.ones((len(values[0]), self.items))
-        for k in np.flatnonzero(~left_out):
+        for k in np.flatnonzero(~left_out).tolist():
             classes = _classes(terms[k], known[k])[order]
             if trust := _trust(classes, effect[order]):
                 weights *= 1 + (_classes(terms[k], values[k])[:, None] == classes) * (self.items * trust)

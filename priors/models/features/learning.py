@@ -58,7 +58,7 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: End
     model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
     if items.outcomes and endings:
         model = replace(model, ways=fit_ways(sample, items.outcomes.take(sample.rows), endings))
-    if not follows_time or not (timeline := Timeline.of(items)):
+    if not follows_time or sample.started is None or not (timeline := Timeline.of(items)):
         return model
     shows_open = timeline.shows_open or items.limits is not None
     timeline = replace(timeline, data=sample.data, started=sample.started, shows_open=shows_open)

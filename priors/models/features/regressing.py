@@ -109,7 +109,7 @@ def _common_scale(bounds: Bounds, location: Floats, scale: float, weight: Floats
     """Each coefficient that the rows determine has used up one of them."""
     for _ in range(steps):
         slope, curvature = bounds.of_log_scale(location, scale)
-        scale *= np.exp(np.clip((weight @ slope + freedom) / (weight @ curvature + 1), -1, 1))
+        scale *= float(np.exp(np.clip((weight @ slope + freedom) / (weight @ curvature + 1), -1, 1)))
     return max(float(scale), 1e-4)
 
 

@@ -44,7 +44,7 @@ class Ridge:
         )
         self.design.eliminate_zeros()
         counts = self.design.sum(axis=0)
-        blocks, penalties, usual, support = [sparse.eye_array(1)], [np.zeros(1, np.intp)], [1e4], [[np.inf]]
+        blocks, penalties, usual, support = [sparse.eye_array(1)], [np.zeros(1, np.intp)], [1e4], [np.full(1, np.inf)]
         for term, count in zip(terms, np.split(counts, self._firsts)[1:], strict=False):
             block, kinds, sizes = _basis(term, count)
             blocks.append(block)
@@ -134,7 +134,7 @@ def _basis(term: Term, counts: Floats) -> tuple[sparse.sparray, Ints, list[float
     line = term.straightened(term.bends)
     line = line / max(np.abs(line).max(), 1e-300)
     line = line - shares @ line
-    line /= max(np.sqrt(shares @ line**2), 1e-12)
+    line /= np.sqrt(shares @ line**2) + 1e-12
     rank = np.cumsum(shares) - shares / 2 + np.linspace(0, 1, bends)
     nodes = np.unique(line[np.searchsorted(rank, np.linspace(rank[0], rank[-1], _STEPS + 1)).clip(max=bends - 1)])
     steps = np.clip((line[:, None] - nodes[:-1]) / np.diff(nodes), 0, 1) * np.sqrt(np.diff(nodes))

@@ -41,7 +41,7 @@ class Sample:
         ties = [items.outcomes.codes] if items.outcomes else []
         if started is not None and not (np.isfinite(started).all() and np.ptp(started) > 0):
             started = None
-        signature = sum(_signature(features[name]) * np.sqrt(2 + k) for k, name in enumerate(sorted(features)))
+        signature = np.sum([_signature(features[x]) * np.sqrt(2 + k) for k, x in enumerate(sorted(features))], axis=0)
         order = np.lexsort(
             [*ties, data.weight, data.entry, data.upper, data.lower, signature, *([] if started is None else [started])]
         )

@@ -122,7 +122,7 @@ class Term:
         """The places of values from `as_numbers`."""
         is_gap = np.isnan(values)
         if self.kind != NUMBER:
-            shares = 1.0 - (is_gap & (self.kind == LIST))
+            shares = np.where(is_gap & (self.kind == LIST), 0.0, 1.0)
             return Coded(np.where(is_gap, self.gap, values).astype(np.intp), shares)
         position = np.interp(self.straightened(values), self.straightened(self.bends), np.arange(float(self.gap)))
         share, place = np.modf(np.where(is_gap, self.gap, position))

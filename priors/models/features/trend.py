@@ -12,7 +12,7 @@ from baserate.priors.models.curve import Curve
 from baserate.priors.models.features.ensemble import mixture
 from baserate.priors.models.features.model import FeatureModel
 from baserate.priors.models.features.sample import Sample
-from baserate.priors.models.lexis import Axes, Lexis
+from baserate.priors.models.lexis import Axes, Lexis, together
 from baserate.priors.models.recency import Recency, find_recency
 
 _HALF_LIFE = 0.15
@@ -42,11 +42,11 @@ def recency_of(model: FeatureModel, sample: Sample, rows: Timeline, half_life: f
     some = order[:: len(order) // _MOST_CURVES + 1]
     curves = model.serve(sample.values_of(some)).curve
     classes = int(np.clip(len(order) // _LEAST_IN_CLASS, 1, _MOST_CLASSES))
-    first, *others = (
+    tables = (
         Lexis.of(rows.take(members[usable[members]]), replace(plain, hazard=mixture(alike, np.ones(len(alike)))), axes)
         for members, alike in zip(np.array_split(order, classes), np.array_split(curves.hazard, classes), strict=True)
     )
-    table = sum(others, first)
+    table = together(list(tables))
     if not (recency := find_recency(table, half_life)):
         return None
     factor = recency.factor * _way_back(curves, rows.take(some), axes)

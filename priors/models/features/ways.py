@@ -14,7 +14,7 @@ from baserate.priors.models.features.sample import Sample
 _MOST_WAYS = 6
 """The rarer ways keep their usual odds."""
 _MOST_ENDINGS = 30_000
-_SWEEPS = 3
+_SWEEPS = 4
 _NOISE = 3.0
 
 

@@ -148,13 +148,13 @@ def test_items_that_never_end_keep_their_share_by_kind():
 
 def test_features_change_the_chance_of_each_outcome(tmp_path):
     table, random = simulate(1500)
-    table["way"] = np.where(random.random(len(table)) < np.where(table["size"] > 1.7, 0.8, 0.2), "fixed", "dropped")
+    table["way"] = np.where(random.random(len(table)) < 1 / (1 + (3**0.5 / table["size"]) ** 2), "fixed", "dropped")
     baserate.save(
         baserate.build(table, value="total", outcome="way", features=["kind", "size"]), "ways", store=tmp_path
     )
     prior = baserate.load("ways", store=tmp_path)
     fixed, dropped = (baserate.forecast(prior, ASKED, t=0, outcome=way) for way in ("fixed", "dropped"))
-    np.testing.assert_allclose(fixed.chance_in_the_end, [0.2, 0.8, 0.2, 0.8], atol=0.08)
+    np.testing.assert_allclose(fixed.chance_in_the_end, [0.25, 0.75, 0.25, 0.75], atol=0.08)
     np.testing.assert_allclose(fixed.chance_in_the_end + dropped.chance_in_the_end, 1, atol=1e-3)
     np.testing.assert_allclose(fixed.total, truth()[:, 1], rtol=0.2)
     averaged = baserate.forecast(prior, {"kind": ["slow"]}, t=0, outcome="fixed").chance_in_the_end.item()
