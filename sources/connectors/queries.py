@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -17,7 +18,9 @@ from baserate.sources.formats.typed_cells import column_of
 from baserate.sources.source import Document, Get, SourceError
 from baserate.sources.values.table import unique_names
 
-BATCH_ROWS = 20_000
+FETCHED_ROWS = 20_000
+BATCH_ROWS = 500
+"""Turned into columns at once. More would outlive a garbage collection, which doubles the time."""
 MOST_RESULT_BYTES = 2048 * limits.MEBIBYTE
 
 _QUERY = b"baserate query"
@@ -42,11 +45,13 @@ def _parquet(query: str, address: str) -> bytes:
     url = f"sqlite:///{local_path(address)}" if is_local(address) else address
     with connect(url, read_only=True) as connection:
         # The text goes to the database as it is written: a colon or a percent sign in it marks no parameter.
-        result = connection.exec_driver_sql(query, execution_options={"stream_results": True, "no_parameters": True})
+        options = {"no_parameters": True, "stream_results": True, "max_row_buffer": FETCHED_ROWS}
+        result = connection.exec_driver_sql(query, execution_options=options)
         if not result.returns_rows:
             raise InputError("--query gives no table. Write a SELECT.")
         names = unique_names(list(result.keys()))
-        for rows in result.partitions(BATCH_ROWS):
+        remaining = iter(result)
+        while rows := list(islice(remaining, BATCH_ROWS)):
             batches.append([_column(cells) for cells in zip(*rows, strict=True)])
             size += sum(column.nbytes for column in batches[-1])
             if size > MOST_RESULT_BYTES:
