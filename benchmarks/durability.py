@@ -4,28 +4,37 @@ import argparse
 import multiprocessing
 import random
 import resource
+import sqlite3
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from contextlib import closing
 from functools import cache, partial
+from itertools import cycle
 from multiprocessing.connection import Connection
 from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 from measure import print_header, print_row, verdict
 
-from baserate.flows.steps import RefreshResult, refresh_source
+import baserate
+from baserate.flows.steps import RefreshResult, keeping, refresh_source
+from baserate.flows.steps.plan import plan_refresh
 from baserate.flows.steps.runner import Runner
 from baserate.priors import Observations
 from baserate.priors.data.items import Items
 from baserate.sources.source import Document, Source
-from baserate.store import Store
-from baserate.store.upkeep import verify
+from baserate.store import Store, log
+from baserate.store.upkeep import size_of, verify
 
 NAME = "jobs"
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["baserate.flows.steps", "duckdb", "pandas"])
+PROCESSES.set_forkserver_preload(
+    ["baserate.flows.steps", "baserate.flows.steps.exporting", "baserate.flows.export.database", "duckdb", "pandas"]
+)
 
 
 def parse(documents: list[Document]) -> Items:
@@ -131,13 +140,87 @@ def race(folder: str, count: int) -> tuple[str, int]:
     return f"{count} publishes by three writers, {reads:,} reads", wrong + faults(folder, [o.version for o in outcomes])
 
 
+def write_tracker(folder: str, day: int) -> Path:
+    """A tracker's export as it was on some day, with keys and open items."""
+    started = pd.Timestamp("2026-01-01") + pd.to_timedelta(np.arange(3 * (40 + day)) * 8, "h")
+    ended = started + pd.to_timedelta(np.round(np.random.default_rng(0).lognormal(5, 0.6, len(started))), "h")
+    rows = pd.DataFrame({"start": started, "end": ended.where(ended <= started[-1])})
+    rows.to_csv(path := Path(folder, "tracker.csv"), index_label="key")
+    return path
+
+
+def deliver(folder: str, day: int, destination: str, tell: Callable[[str, str], None] | None = None) -> bool:
+    """A refresh with forecasts, an export and pruning. The log is archived and forecasts are thinned on most runs."""
+    log.RECENT_ENTRIES = keeping.NEWEST_FORECASTS = 2
+    write_tracker(folder, day)
+    plan = plan_refresh([NAME], f"{folder}/store", accept=True, export=destination, keep=2)
+    return all(result.ok for result in plan.run(lambda name: Runner(name, tell)))
+
+
+def deliver_until_killed(folder: str, day: int, destination: str, step: str, parent: Connection) -> None:
+    """One run that must succeed unaided after the last kill and times the step, and one that announces it."""
+    marks: list[tuple[str, float]] = []
+    is_ok = deliver(folder, day, destination, lambda name, doing: marks.append((doing, time.perf_counter())))
+    at = [doing for doing, _ in marks].index(step)
+    parent.send((is_ok and is_complete(folder, destination), marks[at + 1][1] - marks[at][1]))
+    deliver(folder, day + 1, destination, lambda name, doing: doing == step and parent.send(None))
+    time.sleep(60)
+
+
+def exported_version(destination: str) -> str:
+    """The version in an export, or nothing if its tables disagree."""
+    query = """SELECT version FROM prior WHERE n = (SELECT sum(weight) FROM observations)
+        AND n_censored = (SELECT count(*) FROM forecasts WHERE forecasts.version = prior.version)"""
+    if destination.startswith("sqlite"):
+        with closing(sqlite3.connect(destination.removeprefix("sqlite:///"))) as connection:
+            rows = connection.execute(query).fetchall()
+    else:
+        latest = Path(destination, Path(destination, "LATEST").read_text())
+        views = ", ".join(f"{t} AS (FROM '{latest}/{t}.parquet')" for t in ("prior", "observations", "forecasts"))
+        rows = database().execute(f"WITH {views} {query}").fetchall()
+    return rows[0][0] if len(rows) == 1 else ""
+
+
+def is_complete(folder: str, destination: str) -> bool:
+    """Whether the export is current, each version has its forecasts, and no file is left that no record names."""
+    store = Store(f"{folder}/store")
+    return (
+        exported_version(destination) == store.current(NAME)
+        and len(store.versions(NAME)) == 2
+        and all(store.forecasts(NAME, version) for version in store.versions(NAME))
+        and size_of(store, NAME) == sum(store.files.sizes(NAME).values())
+        and not any(any(Path(place).rglob(".unfinished-*")) for place in (store.location, destination))
+    )
+
+
+def later_kills(folder: str, count: int) -> tuple[str, int]:
+    chance, wrong = random.Random(0), 0
+    baserate.add(NAME, write_tracker(folder, 0), start="start", end="end", key="key", store=f"{folder}/store")
+    exports = f"{folder}/export", f"sqlite:///{folder}/export.db"
+    targets = [("forecast", exports[0]), ("export", exports[0]), ("export", exports[1]), (f"prune {NAME}", exports[1])]
+    for trial, (step, destination) in zip(range(count), cycle(targets)):
+        ours, theirs = PROCESSES.Pipe()
+        arguments = folder, 2 * trial + 1, destination, step, theirs
+        writer = PROCESSES.Process(target=deliver_until_killed, args=arguments)
+        writer.start()
+        theirs.close()
+        is_ok, step_seconds = ours.recv()
+        ours.recv()
+        time.sleep(chance.uniform(0, step_seconds))
+        writer.kill()
+        writer.join()
+        wrong += (not is_ok) + (not exported_version(destination)) + faults(f"{folder}/store", [])
+    return f"{count} kills while forecasting, exporting and pruning", wrong
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200, help="The other trials scale with this.")
     count = parser.parse_args().kills
     print_header("Trial", "Faults", "Target: none")
     total = 0
-    for trial, size in ((kills, count), (full_disk, max(count // 10, 2)), (race, max(count // 2, 6))):
+    trials = {kills: count, later_kills: max(count // 2, 4), full_disk: max(count // 10, 2), race: max(count // 2, 6)}
+    for trial, size in trials.items():
         with tempfile.TemporaryDirectory() as folder:
             what, found = trial(folder, size)
         print_row(what, found, verdict(not found))

@@ -51,8 +51,8 @@ def export_to_folder(folder: Path, export_id: str, make_tables: Callable[[], Tab
             files.write(f"{export_id}/{table}.parquet", to_parquet(rows), access)
         files.write("LATEST", export_id.encode(), access)
     # One that a kill cut short must not push out one that readers may still be using.
-    whole = [other for other in exports if set(_FILES) <= set(files.children(other))]
-    kept = whole[-KEPT_EXPORTS:]
+    earlier = [other for other in exports if other != export_id and set(_FILES) <= set(files.children(other))]
+    kept = [*earlier, export_id][-KEPT_EXPORTS:]
     for other in ("", *exports):
         for file in files.children(other):
             if DRAFT.fullmatch(file) or (other and other not in kept and file in _FILES):

@@ -227,4 +227,4 @@ def test_reading_loads_neither_pandas_nor_boto3(disk, publish):
 def test_kills_a_full_disk_and_racing_writers_lose_nothing():
     script = Path(__file__).parents[2] / "benchmarks/durability.py"
     run = subprocess.run([sys.executable, script, "--kills", "6"], capture_output=True, text=True)
-    assert (run.returncode, run.stdout.count("| 0 | met |")) == (0, 3), run.stdout + run.stderr
+    assert (run.returncode, run.stdout.count("| 0 | met |")) == (0, 4), run.stdout + run.stderr
