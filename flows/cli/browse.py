@@ -140,7 +140,7 @@ def _print_facts(rows: Sequence[Row], median_of: Callable[[Row], object]) -> Non
     say()
     largest = sorted(rows, key=lambda row: -(row["n"] or 0))[:_MOST_GROUPS_SHOWN]
     print_rows(
-        [row | {"median": median_of(row)} for row in largest],
+        [{**row, "median": median_of(row)} for row in largest],
         False,
         ("group", "n", "n_censored", "median", "best_family"),
     )

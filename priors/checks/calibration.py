@@ -17,9 +17,7 @@ from baserate.priors.models.curve import cumulative, interpolate
 from baserate.priors.models.risk import RiskTable
 
 _LEVELS = -np.log1p(-np.array([0.1, 0.5, 0.9]))
-_KNOTS = np.concatenate(
-    [np.linspace(0, _LEVELS[0], 3), np.linspace(*_LEVELS[:2], 5)[1:], np.linspace(*_LEVELS[1:], 7)[1:]]
-)
+_KNOTS = np.interp(np.arange(13), [0, 2, 6, 12], [0, *_LEVELS])
 _PLACES = np.searchsorted(_KNOTS, _LEVELS)
 _TIE = 1e-9
 _LEAST_AT_RISK = 3.0
@@ -134,7 +132,7 @@ def _shares(endings: Floats, at_risk: Floats) -> tuple[float, float, float, floa
     """The coverage, its standard error, and the shares that were early, late and above the median."""
     chance = np.divide(endings, at_risk, out=np.zeros(len(endings)), where=at_risk > 0)
     surviving = np.append(1, np.cumprod(1 - chance))
-    is_unknown = cumulative((at_risk < _LEAST_AT_RISK) & (surviving[:-1] > _NEGLIGIBLE)) > 0
+    is_unknown = np.append(False, np.logical_or.accumulate((at_risk < _LEAST_AT_RISK) & (surviving[:-1] > _NEGLIGIBLE)))
     # Greenwood's variance, at no less than a right forecast would give: a few lucky items must not look certain.
     variance = cumulative(np.maximum(chance, np.diff(_KNOTS)) / np.maximum(at_risk, 1))[_PLACES]
     past_low, past_median, past_high = np.where(is_unknown, nan, surviving)[_PLACES].tolist()

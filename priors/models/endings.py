@@ -51,7 +51,7 @@ class Endings:
     def of(cls, data: Observations, outcomes: Labels) -> Endings:
         """From the rows that have an outcome. Narrow bins lean on wide ones, and those on the overall shares."""
         ended = _Ended.of(data, outcomes)
-        counts = np.bincount(ended.codes, ended.weight, len(outcomes.names))
+        counts = np.bincount(ended.codes, ended.weight, len(outcomes.names)).astype(np.float64)
         flat = cls(outcomes.names, counts, np.empty(0), (counts / counts.sum())[:, None])
         coarse = flat._refined(ended, ended.edges(_COARSE_BINS, 4 * _ENDINGS_PER_BIN))
         return coarse._refined(ended, ended.edges(_MOST_BINS, _ENDINGS_PER_BIN))

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from baserate.sources.builtin import BUILTINS
 from baserate.store import Store
 
 TICKETS = Path(__file__).parents[3] / "examples/tickets.csv"
@@ -157,7 +158,7 @@ def test_list_show_and_evaluate(run):
         ("Story", 132),
         ("Task", 80),
     ]
-    assert run("list").stdout.count("baseline") == 12
+    assert run("list").stdout.count("baseline") == len(BUILTINS)
     shown = run("show", "pharaohs").stdout
     assert float(shown.partition("beta=")[2].split()[0]) == pytest.approx(9.04, abs=0.01)
     assert "80% intervals" in shown
