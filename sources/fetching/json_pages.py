@@ -37,11 +37,12 @@ _ROW_KEYS = ("data", "items", "results", "issues", "values", "value", "records")
 _HEADER_KEYS = {"X-Total-Count": "total_count", "X-Total": "total_count", "X-Next-Page": "next_page"}
 _HEADER_KEYS |= {"X-MS-ContinuationToken": "continuationToken"}
 
-_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[\]{\[]|\{\s*["}])')
-_KEY = re.compile(rb'"([\w@.-]{1,30})"\s*:')
+_OPENING = re.compile(r'\s*(\[\s*[\]{\[]|\{\s*["}])')
+_KEY = re.compile(r'"([\w@.-]{1,30})"\s*:')
 _SIGNS = {*_ADDRESS_KEYS, *_PARAMETERS_OF_TOKEN, *_LAST_NUMBER_KEYS, *_TOTAL_KEYS, *_VAGUE_TOTAL_KEYS}
 _SIGNS |= {*_MORE_KEYS, *_END_KEYS, *_CUT_SHORT_KEYS}
 _NOT_BLANK = re.compile(r"\S")
+_END_BYTES = 8192
 _MOST_WRAPPER_KEYS = 50
 
 
@@ -127,7 +128,7 @@ class Page:
 
 
 def is_json(content: bytes) -> bool:
-    return bool(_OPENING.match(content))
+    return bool(_OPENING.match(_text(content[:_END_BYTES])))
 
 
 def may_go_on(content: bytes, headers: Mapping[str, str]) -> bool:
@@ -136,9 +137,9 @@ def may_go_on(content: bytes, headers: Mapping[str, str]) -> bool:
         return False
     if next_in(headers) or any(name in headers for name in _HEADER_KEYS):
         return True
-    ends = content[:8192] + content[-8192:]
-    is_wrapper = 0 <= ends.find(b"{") < ends.find(b"[")
-    return is_wrapper and any(_plain(key.decode()) in _SIGNS for key in set(_KEY.findall(ends)))
+    ends = _text(content[:_END_BYTES] + content[-_END_BYTES:])
+    is_wrapper = 0 <= ends.find("{") < ends.find("[")
+    return is_wrapper and any(_plain(key) in _SIGNS for key in set(_KEY.findall(ends)))
 
 
 def next_in(headers: Mapping[str, str]) -> str:
@@ -153,7 +154,7 @@ def next_in(headers: Mapping[str, str]) -> str:
 
 def values_in(content: bytes) -> Iterator[Any]:
     """The JSON values one after another. Raises ValueError or RecursionError at anything else."""
-    text, decoder, position = content.decode("utf-8-sig"), json.JSONDecoder(), 0
+    text, decoder, position = _text(content), json.JSONDecoder(), 0
     while value_start := _NOT_BLANK.search(text, position):
         value, position = decoder.raw_decode(text, value_start.start())
         yield value
@@ -194,6 +195,10 @@ def _leaves(value: Any, at: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], 
     elif len(value) <= _MOST_WRAPPER_KEYS and len(at) < 6:
         for key, inner in value.items():
             yield from _leaves(inner, (*at, key))
+
+
+def _text(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), "replace")
 
 
 def _plain(key: str) -> str:

@@ -10,6 +10,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from baserate.priors import InputError
+from baserate.sources.fetching import limits
+from baserate.sources.fetching.compression import check_archive, decompress
 from baserate.sources.fetching.json_pages import Page, may_go_on, next_in, page_of, values_in
 from baserate.sources.source import Document, RefusedError, SourceError
 
@@ -144,8 +146,11 @@ def check_saved_pages(documents: Sequence[Document]) -> None:
 
 def _saved_pages(document: Document) -> Iterator[Page | None]:
     """The pages in a file. None stands for the rest of it, which says nothing of more rows."""
-    if may_go_on(document.content, {}):
-        with suppress(ValueError, RecursionError):  # The reader will say what is broken.
+    with suppress(ValueError, RecursionError, SourceError):  # The reader will say what is broken.
+        if len(document.content) < limits.MEBIBYTE:  # A larger archive holds more than one page.
+            check_archive(document, limits.check_size)
+            document = decompress(document)
+        if may_go_on(document.content, {}):
             for value in values_in(document.content):
                 if not (page := page_of(value, "", {})) or not (page.total or page.is_followed()):
                     break

@@ -1,3 +1,4 @@
+import gzip
 import json
 import time
 from email.utils import formatdate
@@ -236,6 +237,15 @@ def test_saved_pages_must_be_all_there(tmp_path, style):
         with pytest.raises(InputError, match=r"saved from a paged API.*--one-page"):
             baserate.build(tmp_path / address, value="minutes")
     assert baserate.build(tmp_path / "0.json", value="minutes", one_page=True).whole.observations.n == SIZE
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_saved_page_is_noticed_however_it_was_saved(tmp_path, encoding, pack):
+    page = json.dumps({"startAt": 0, "total": 90, "team": "Zoë", "issues": jobs(9)}, ensure_ascii=False)
+    (tmp_path / "page").write_bytes(pack(page.encode(encoding)))
+    with pytest.raises(InputError, match="9 of 90 rows"):
+        read_address(tmp_path / "page")
 
 
 def test_a_sum_in_a_file_is_no_count_of_rows(tmp_path):
