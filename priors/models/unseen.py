@@ -124,8 +124,8 @@ def _average_of_families(data: Observations, limits: Floats) -> Distribution:
     ended = replace(ended, upper=np.maximum(ended.upper, 1e-9 * limits.max()))
     found = [_conditional_fit(fit, ended, limits) for fit in rank_fits(ended, _FAMILIES) if not fit.failure]
     if not found:
-        longest = ended.upper.max()
-        return lambda x: np.minimum(x / longest, 1)
+        longest = max(ended.upper.max(), 1e-300)
+        return lambda x: np.minimum(x, longest) / longest
     scores = np.array([score for score, _ in found])
     weights = np.exp((scores - scores.max()) / 3)
     return lambda x: np.average([share(x) for _, share in found], axis=0, weights=weights)

@@ -89,9 +89,8 @@ class Export:
         order = np.where(self.keep, saved, -np.inf)
         if is_remembered.any():
             # History gives way to every page of the export, unless that is an older one.
-            newest = [
-                np.nanmax([start[rows], written[rows]], 1, initial=-np.inf) for rows in (is_remembered, ~is_remembered)
-            ]
+            times = np.stack([start, written])
+            newest = [np.fmax.reduce(times[:, rows], 1, initial=-np.inf) for rows in (is_remembered, ~is_remembered)]
             order[is_remembered] = np.inf if (newest[0] > newest[1]).all() else -np.finfo(float).max
         clock = row_times(self.table, codes, files, start)
         latest = latest_rows(codes, files, order, written, clock)
