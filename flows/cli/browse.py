@@ -22,6 +22,7 @@ _LISTED = (
     "origin",
     "data_as_of",
     "version",
+    "size",
     "last_check",
     "last_failure",
     "state",
@@ -35,7 +36,7 @@ _MOST_GROUPS_SHOWN = 20
 @store_option
 @json_option
 def list_command(location: str | None, as_json: bool) -> None:
-    """List the stored priors and the state of their sources.
+    """List the stored priors, the space that they take and the state of their sources.
 
     \b
     Example:
@@ -63,8 +64,13 @@ def list_command(location: str | None, as_json: bool) -> None:
 
 def _state(row: Row) -> dict[str, str | None]:
     state = f"failing: {row['failure']}" if row["failing"] else f"held: {row['hold_reason']}" if row["held"] else ""
-    size = {"n": None} if row["is_population"] else {}
+    size = {"size": _in_units(row["bytes"])} | ({"n": None} if row["is_population"] else {})
     return size | {"last_check": row["checked_at"], "last_failure": row["failed_at"], "state": state}
+
+
+def _in_units(size: int) -> str:
+    scale, unit = (1e9, "GB") if size >= 1e9 else (1e6, "MB") if size >= 1e6 else (1e3, "kB")
+    return f"{size / scale:,.1f} {unit}"
 
 
 @click.command("show")

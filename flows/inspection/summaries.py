@@ -14,17 +14,18 @@ from baserate.priors.models.prior import find_group
 from baserate.sources.builtin import BUILTINS
 from baserate.store import Store
 from baserate.store.tables import to_rows
+from baserate.store.upkeep import size_of
 
 Row = dict[str, Any]
 _LONGEST_DESCRIPTION = 36
 
 
 def listing(store: Store) -> tuple[list[Row], list[str]]:
-    """The rows of every `prior` table with the state of its source, and a message for each that cannot be read."""
+    """The rows of every `prior` table with its size and status, and a message for each that cannot be read."""
     rows, problems = [], []
     for name in store.names(unpublished=True):
         try:
-            status = asdict(store.status(name))
+            status = asdict(store.status(name)) | {"bytes": size_of(store, name)}
             found = to_rows(store.tables(name, ["prior"])["prior"])
             overall = {"description": _description(found[0]), "overall_median": _overall_median(store, found[0])}
             rows += [row | status | overall for row in found]
