@@ -107,6 +107,7 @@ class GitHubIssues(GitHub):
 
 class GitHubRuns(GitHub):
     service, path, list, cancelled = "github-runs", "/repos/ann/app/actions", "actions/runs", "cancelled"
+    most_counted = 10**6
 
     def answer(self, path, query):
         if job := re.search(r"runs/(\d+)/jobs", path):
@@ -120,7 +121,8 @@ class GitHubRuns(GitHub):
         status = query.get("status")
         found = [i for i in self.items[::-1] if first <= i.start <= last and status in (None, self.status(i))]
         listed = found[:1000] if query.keys() & {"created", "status", "branch"} else found
-        return self.page(listed, query, self.run, lambda runs: {"total_count": len(found), "workflow_runs": runs})
+        count = min(len(found), self.most_counted)
+        return self.page(listed, query, self.run, lambda runs: {"total_count": count, "workflow_runs": runs})
 
     def status(self, item):
         return "completed" if item.end else "in_progress"

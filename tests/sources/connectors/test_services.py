@@ -10,6 +10,7 @@ import pytest
 import baserate
 from baserate.priors import InputError
 from baserate.sources.catalog import source_from_settings
+from baserate.sources.connectors.github import ISSUES
 from baserate.sources.fetching import fetch, http_client
 from baserate.sources.source import SourceError
 from baserate.store import Store
@@ -55,7 +56,7 @@ def test_a_second_fetch_gives_every_item_for_a_tenth_of_the_requests(start, web,
     assert len(web.requests) - before <= before / 10
 
 
-@every_service
+@pytest.mark.parametrize("kind", [GitHubIssues, GitHubRuns, JiraCloud])
 def test_a_service_needs_no_columns_and_its_snapshot_stands_alone(start, web, cli, tmp_path, kind):
     mock = start(kind, 150)
     store = ("--store", tmp_path)
@@ -171,8 +172,10 @@ def test_pull_requests_bodies_and_closing_labels_are_not_kept(start):
     assert b"bug" in kept and b"wontfix" not in kept and b"not kept" not in kept
 
 
-def test_a_search_of_runs_goes_on_past_its_cap(start):
+@pytest.mark.parametrize("most_counted", [1000, 10**6])
+def test_a_search_of_runs_goes_on_past_its_cap(start, most_counted):
     mock = start(GitHubRuns, 2500)
+    mock.most_counted = most_counted
     source = source_from_settings("work", {"address": mock.address + "?branch=main", **mock.options})
     assert_same(source.parse(fetch(source)), mock)
 
@@ -229,6 +232,12 @@ def test_an_address_may_choose_the_service(address, service, asked):
     source = source_from_settings("work", {"address": address})
     assert source.service == service
     assert not asked or source.addresses == (asked,)
+
+
+def test_githubs_own_variable_is_used_for_github_alone(monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", TOKEN)
+    hosts = ("api.github.com", "api.github.com.example.org")
+    assert [ISSUES.usual_token(f"https://{host}/repos/ann/app") for host in hosts] == ["GH_TOKEN", ""]
 
 
 def test_the_catalogue_shows_what_the_service_chose(start, tmp_path, monkeypatch):
