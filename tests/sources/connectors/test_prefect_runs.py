@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 import requests
 from prefect.settings import PREFECT_HOME, temporary_settings
+from urllib3 import Retry
 
 import baserate
 from baserate.flows.orchestration.server import temporary_server
@@ -26,8 +27,13 @@ def server(home):
 
 
 def test_the_running_flows_of_a_server_are_forecast(server, home, cli, tmp_path, monkeypatch):
+    # The server answers 503 while its SQLite file is busy, and expects its clients to try again.
+    client = requests.Session()
+    retry = Retry(8, allowed_methods=None, status_forcelist=[503], backoff_factor=0.1)
+    client.mount("http://", requests.adapters.HTTPAdapter(max_retries=retry))
+
     def post(path, **body):
-        reply = requests.post(f"{server.url}/api/{path}", json=body, auth=tuple(server.secret.split(":")), timeout=30)
+        reply = client.post(f"{server.url}/api/{path}", json=body, auth=tuple(server.secret.split(":")), timeout=30)
         reply.raise_for_status()
         return reply.json()
 
