@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import east_asian_width
 
 PROGRESS_LOG = "baserate.progress"
 """The logger on which the Prefect flow tells, at the level DEBUG, what each source is doing."""
@@ -15,6 +16,15 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 def printable(text: str, *, keep_lines: bool = False) -> str:
     """The text with control characters spelled out."""
     return _UNPRINTABLE.sub(lambda found: "\n" if keep_lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
+
+
+def width_of(text: str) -> int:
+    """How many cells of a terminal the text takes: two for each East Asian character or emoji.
+
+    >>> width_of("Bug 修正")
+    8
+    """
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(letter) in "WF") for letter in text)
 
 
 def note(text: str) -> None:

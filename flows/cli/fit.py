@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -104,6 +105,19 @@ def _describe(items: Items) -> None:
     for reason, count in items.dropped.items():
         note(f"Dropped {count:,}: {reason}")
     for line in items.notes:
+        note(line)
+    if items.outcomes:
+        _describe_outcomes(items)
+
+
+def _describe_outcomes(items: Items) -> None:
+    from baserate.flows.forecasts.question import Question
+    from baserate.flows.forecasts.words import ways_of_ending
+    from baserate.priors.building import build
+    from baserate.priors.models.group_prior import Fitter
+
+    prior = build(replace(items, groups=None), Fitter(half_life=math.inf))
+    for line in ways_of_ending(Question.about(prior, "best", None, [0.5]), "", 0.0):
         note(line)
 
 

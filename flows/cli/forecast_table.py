@@ -17,7 +17,7 @@ from baserate.flows.files import write_table
 from baserate.flows.forecasts.listing import FINISH_OF, naming_columns, reword
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items, most_overdue_first
-from baserate.flows.text import note, printable, readable
+from baserate.flows.text import note, printable, readable, width_of
 from baserate.priors.data.items import Items
 
 _ORDER = (
@@ -91,10 +91,11 @@ def _fitted(rows: list[dict[str, Any]], shown: list[str], own: list[str], width:
     """The columns that fit a screen, after long text in the `rows` has been cut short."""
     for row in rows:
         for name in (*own, "group"):
-            if isinstance(row[name], str) and len(text := printable(row[name])) > _WIDEST_TEXT:
-                row[name] = f"{text[: _WIDEST_TEXT // 2]}…{text[1 - _WIDEST_TEXT // 2 :]}"
-    cells = {name: max(len(printable(readable(row[name]))) for row in rows) for name in shown}
-    widths = {name: max(len(name), widest) + 2 for name, widest in cells.items() if widest}
+            if width_of(text := printable(readable(row[name]))) > _WIDEST_TEXT:
+                half = _WIDEST_TEXT * len(text) // width_of(text) // 2
+                row[name] = f"{text[:half]}…{text[1 - half :]}"
+    cells = {name: max(width_of(printable(readable(row[name]))) for row in rows) for name in shown}
+    widths = {name: max(width_of(name), widest) + 2 for name, widest in cells.items() if widest}
     for name in (*own[1:], *_DISPENSABLE):
         if sum(widths.values()) - 2 > width:
             widths.pop(name, None)

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from baserate.flows.text import note, printable, readable
+from baserate.flows.text import note, printable, readable, width_of
 
 Row = Mapping[str, Any]
 
@@ -33,9 +33,9 @@ def _column(name: str, values: list[Any]) -> list[str]:
     if not any(cells):
         return []
     cells.insert(0, printable(name))
-    width = max(map(len, cells))
+    width = max(map(width_of, cells))
     is_numeric = any(isinstance(value, int | float) and not isinstance(value, bool) for value in values)
-    return [cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells]
+    return [(cell.rjust if is_numeric else cell.ljust)(width + len(cell) - width_of(cell)) for cell in cells]
 
 
 def jsonable(value: Any) -> Any:

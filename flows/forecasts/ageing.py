@@ -47,7 +47,7 @@ def moment_of(text: str, calendar: Calendar | None, notation: Notation) -> float
     if text.casefold() != NOW:
         seconds = read_time(text, "--as-of", notation, "dates" if calendar else "numbers")
     elif calendar is None:
-        raise InputError("These start times are plain numbers, so `now` has no place among them. Give a number.")
+        raise InputError("These start times are plain numbers, which have no `now`. Give --as-of a number.")
     else:
         now = datetime.now(UTC if calendar.zoned else None)
         seconds = now.replace(microsecond=0, tzinfo=UTC).timestamp()

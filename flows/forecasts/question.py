@@ -142,7 +142,7 @@ class Question:
         outlasted, within_watch = (
             _share_ended(model, first_seen, x) for x in (t, np.array([min(self.watched, 1e300)]))
         )
-        by_t = {
+        by_t: dict[str, np.ndarray] = {
             "share_reaching_t": 1 - outlasted,
             "overdue": outlasted > OVERDUE_SHARE * within_watch,
             "chance_never": model.chance_never(t),

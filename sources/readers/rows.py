@@ -19,6 +19,7 @@ from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.outcomes import check_outcomes
 from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.spans import AsOf, Spans
+from baserate.sources.readers.statuses import unfamiliar_states
 from baserate.sources.readers.window import read_window
 from baserate.sources.values.amounts import read_amounts, refuse_asterisks, unit_in_name
 from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
@@ -29,6 +30,8 @@ from baserate.sources.values.relative import read_moment
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import read_times
 from baserate.sources.values.units import seconds_in, unit_for, unit_name
+
+_MOST_STATES = 12
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,12 @@ class RowReader:
             )
         if self.columns.outcome:
             check_outcomes(table.cells(self.columns.outcome), keep & finished, self.columns)
+        if self.columns.event and isinstance(event := parse_flag(self.columns.event), Test) and event.operator == "in":
+            words = unfamiliar_states(table.cells(event.column), keep & progress.running)
+            if 0 < len(words) <= _MOST_STATES:
+                self.ledger.notes.append(
+                    f"Rows whose {event.column!r} is {' or '.join(map(repr, words))} count as open."
+                )
         if (keep & withdrawn).any():
             self.ledger.notes.append(
                 "Rows that ended in another way than --event names are not open, and count as unfinished until they "

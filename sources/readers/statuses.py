@@ -9,7 +9,9 @@ from baserate.sources.values.cells import RUNNING, Cells, fold
 
 _GIVEN_UP = re.compile(
     r"(?:(?:closed|resolved|is)\W+)?(?:cancel+ed(?: by.*)?|won.?t ?(?:do|fix)|duplicated?|rejected|declined|abandoned"
-    r"|invalid|obsolete|withdrawn|aborted|failed|failure|error|timeout|timed out|killed|terminated|skipped|expired"
+    r"|invalid|obsolete|withdrawn|aborted|(?:\w+ )?fail(?:ed|ure)?|error|timeout|timed out|killed|terminated|skipped"
+    r"|expired|crashed|stopped|preempted|out of memory|superseded|archived|spam|abgebrochen|abgelehnt|storniert"
+    r"|annulée?|rejetée?|cancelad[ao]|rechazad[ao]"
     r"|deleted|removed|discarded|dropped|void(?:ed)?|lost|not planned|not a bug|can.?(?:no)?t reproduce)\W*"
 )
 _COMPLETED = re.compile(r"done|closed|completed?|finished|fixed|success|succeeded|merged")
@@ -33,6 +35,13 @@ def under_way(status: Cells, end: Cells) -> Bools:
     if _UPDATE_NAME.search(end.name):
         return ~given_up(status) & ~_saying(status, _COMPLETED)
     return status.among(RUNNING) | _saying(status, _UNDER_WAY)
+
+
+def unfamiliar_states(status: Cells, running: Bools) -> list[str]:
+    """The words of the `running` rows that do not themselves say that an item is under way."""
+    words, codes = status.spellings
+    unknown = running & ~status.among(RUNNING) & ~_saying(status, _UNDER_WAY) & ~status.missing
+    return [words[code] for code in np.unique(codes[unknown & np.isnan(status.flags())]) if not words[code].isdigit()]
 
 
 def ended_otherwise(status: Cells, unmarked: Bools, end: Cells | None = None, has_end: Bools | None = None) -> Bools:

@@ -163,4 +163,12 @@ def test_items_that_ended_in_another_way_are_not_open(log, shape):
         options |= {"end": "", "key": "Key"}
     prior = baserate.build(table, **options)
     assert baserate.forecast(prior).Key.tolist() == running
+    assert any("'Triage' count as open" in note for note in prior.items.notes) == (shape == "updated")
     assert prior.whole.observations.n == len(log.table[::10])
+
+
+def test_fit_gives_the_chance_of_each_outcome(log, cli, tmp_path):
+    log.table.to_csv(tmp_path / "log.csv", index=False)
+    columns = ["--start", "Created", "--end", "Resolved", "--outcome", "Status"]
+    said = cli("fit", tmp_path / "log.csv", *columns, "--family", "lognormal").stderr
+    assert int(said.partition("Ends as Cancelled: ")[2][:2]) == pytest.approx(100 * log.cancelled.mean(), abs=2)
