@@ -76,6 +76,9 @@ def _print_table(question: Question, items: Items, group: str, table: pa.Table, 
     hidden = {"quantile": list(question.quantiles) == [0.5], "total_p90": "finish_p90" in table.column_names}
     shown = [*own, *(name for name in _ORDER if name in table.column_names and not hidden.get(name)), *_FLAGS]
     rows = table.select(list(dict.fromkeys([*shown, *FINISH_OF]))).take(order).to_pylist()
+    for row in rows:
+        # An issue's number is a name, and takes no separator of thousands.
+        row |= {name: str(row[name]) for name in own if type(row[name]) is int}
     reword(question, replace(items, open_columns=None).take(order // len(question.quantiles)), group, rows)
     if screen:
         shown = _fitted(rows, shown, own, screen.columns)
