@@ -25,16 +25,18 @@ def refuse_paths(names: tuple[str, ...]) -> None:
     show_default=True,
     help="The page to write.",
 )
+@click.option("--open", "open_items", is_flag=True, help="Also list the open items, the overdue ones first.")
 @store_option
-def report_command(names: tuple[str, ...], output: Path, location: str | None) -> None:
+def report_command(names: tuple[str, ...], output: Path, open_items: bool, location: str | None) -> None:
     """Write one HTML page on the named priors, or on all.
 
-    It has each prior's charts, fits, scores, source and history, and a box that forecasts from any t. It needs no
-    network and no server.
+    For each it has a box that forecasts from any amount so far, whether to trust it, the backlog, the track record and
+    charts. It needs no network and no server. Without --open it holds no rows, keys or text of items.
 
     \b
     Example:
       baserate report --output priors.html
+      baserate report tickets --open --output team.html
     """
     from baserate.flows.report.page import write_report
     from baserate.store import Store
@@ -43,7 +45,7 @@ def report_command(names: tuple[str, ...], output: Path, location: str | None) -
     store = Store(location)
     if not names and not store.names(unpublished=True):
         raise InputError(f"The store {store.location} is empty. Fill it with `baserate refresh` or `baserate add`.")
-    problems = write_report(store, output, names)
+    problems = write_report(store, output, names, open_items=open_items)
     for line in [*problems, f"Wrote {output}."]:
         note(line)
     if problems:

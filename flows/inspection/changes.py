@@ -45,16 +45,18 @@ def describe_change(prior: Prior, group: str = "") -> list[str]:
         words = readable(float(f"{total:.3g}")) if isnan(least) else f"more than {readable(least)}"
         return "never" if np.isinf(total) else f"{words} {prior.unit}".strip()
 
-    median, p90 = (f"from {amount(change[f'{q}_before'])} to {amount(change[f'{q}_now'])}" for q in _QUANTILES)
+    ends = [(amount(change[f"{q}_before"]), amount(change[f"{q}_now"])) for q in _QUANTILES]
+    median, p90 = (f"from {old} to {new}" for old, new in ends)
+    # Where the 90% total is out of sight both before and now, nothing can be said of its change.
+    p90 = "" if ends[1][0] == ends[1][1] and not ends[1][0][0].isdigit() else f", and the 90% total {p90}"
     weights = (
         f"best counts what has happened since {change['since']} in full, "
         f"and earlier experience by half for every {amount(change['half_life'])} before that."
     )
     if change["changed_at"] is None:
-        return [weights, f"Against all history, that moves the median total {median}, and the 90% total {p90}."]
+        return [weights, f"Against all history, that moves the median total {median}{p90}."]
     return [
-        f"The process has changed, most of all around {change['changed_at']}: "
-        f"the median total went {median}, and the 90% total {p90}.",
+        f"The process has changed, most of all around {change['changed_at']}: the median total went {median}{p90}.",
         weights,
     ]
 

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from baserate.flows.forecasts.horizon import FAR, more_than
+from baserate.flows.forecasts.words import percent
 from baserate.flows.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PURPLE
+from baserate.flows.text import readable
 from baserate.priors import Fit, Observations
 from baserate.priors.arrays import Floats
 from baserate.priors.families import get_family
 from baserate.priors.models.empirical import Empirical
-from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.models.group_prior import Forecast, GroupPrior
 from baserate.priors.models.model import ImproperError, Model
 
 QUANTILES = (0.1, 0.5, 0.9)
@@ -65,16 +68,22 @@ class Chart:
     x: Axis
     y: Axis
     series: Sequence[Series]
+    note: str = ""
+    """Words in place of what cannot be drawn."""
 
 
-def part_charts(part: GroupPrior, sampling: str, unit: str) -> list[Chart]:
-    """The data with the best fits, the survival curve and the prediction function, as far as the part has them."""
+def part_charts(part: GroupPrior, sampling: str, unit: str, watched: float) -> list[Chart]:
+    """The data with the best fits, the survival curve and the prediction function, as far as the part has them.
+
+    `watched` is the longest amount that any item of the prior was seen to reach.
+    """
     charts, data = [], part.observations
     if data and not data.censored.all():
         charts = data_charts(data, part.empirical, part.fits, unit, part.model() if part.served else None)
     with suppress(ImproperError):
         if part.served or not data:
-            charts.append(_prediction(part, charts[1].x if charts else _stated_axis(part.model()), sampling, unit))
+            totals = charts[1].x if charts else _stated_axis(part.model(), watched)
+            charts.append(_prediction(part, totals, sampling, unit, watched))
     return charts
 
 
@@ -82,7 +91,7 @@ def data_charts(
     data: Observations, empirical: Empirical, fits: Sequence[Fit], unit: str, served: Model | None = None
 ) -> list[Chart]:
     """A histogram and the survival curve. Both come from `empirical`, so they allow for rows still running."""
-    label = _with_unit("Total", unit)
+    label = with_unit("Total", unit)
     ended = 1 - empirical.survival(np.inf)
     least, median, most = empirical.quantile(ended * np.array([0.01, 0.5, 0.99]))
     longest = max(empirical.knots[-1], data.lower.max())
@@ -134,43 +143,54 @@ def _given_entry(fit: Fit, data: Observations, x: Floats, *, density: bool = Fal
     return np.where(x >= first, np.exp(logs - family.log_survival(first, *fit.parameters.values())), np.nan)
 
 
-def _prediction(part: GroupPrior, totals: Axis, sampling: str, unit: str) -> Chart:
-    axis = Axis(_with_unit("So far, t", unit), totals.low, totals.high, totals.log)
+def _prediction(part: GroupPrior, totals: Axis, sampling: str, unit: str, watched: float) -> Chart:
+    axis = Axis(with_unit("So far, t", unit), totals.low, totals.high, totals.log)
     t = np.maximum(axis.grid(), axis.high * 1e-3 * (not axis.low))
     forecast = part.forecast(t, QUANTILES, sampling)
-    low, median, high = forecast.total.T
+    floors = more_than(forecast.total, watched, t[:, None])
+    # What is too far out for a number is not drawn: the band runs off the top, and a note says what is known.
+    drawn = np.where(np.isnan(floors), forecast.total, np.inf)
+    low, median, high = drawn.T
     beyond = forecast.extrapolated[:, 1]
-    finite = forecast.total[np.isfinite(forecast.total)]
-    top = min(finite.max(initial=axis.high), (30 if axis.log else 3) * axis.high)
-    series = [
-        Series("80% of totals", BLUE, t, high, low),
-        Series("total = t", GREY, t, t, dashed=True),
-        Series(
-            "median" if np.isfinite(median).any() else "median: never",
-            BLUE,
-            t,
-            np.where(beyond, np.nan, median),
-            bold=True,
-        ),
-    ]
+    top = min(drawn[np.isfinite(drawn)].max(initial=axis.high), (30 if axis.log else 3) * axis.high)
+    series = [Series("80% of totals", BLUE, t, high, low), Series("total = t", GREY, t, t, dashed=True)]
+    if (np.isfinite(median) & ~beyond).any():
+        series.append(Series("median", BLUE, t, np.where(beyond, np.nan, median), bold=True))
     if (beyond & np.isfinite(median)).any():
         joined = beyond | np.append(beyond[1:], False)
-        series.append(Series("extrapolated", BLUE, t, np.where(joined, median, np.nan), dashed=True, bold=True))
-    y = Axis(_with_unit("Total", unit), axis.low, axis.low + 1.03 * (top - axis.low), axis.log)
-    return Chart(f"Prediction function, {sampling} rule", axis, y, series)
+        series.append(Series("extrapolated median", BLUE, t, np.where(joined, median, np.nan), dashed=True, bold=True))
+    top = min(top, max(FAR * watched, axis.high))
+    y = Axis(with_unit("Total", unit), axis.low, axis.low + 1.03 * (top - axis.low), axis.log)
+    note = _undrawn(part.model(), forecast, floors, sampling, unit)
+    return Chart(f"Prediction function, {sampling} rule", axis, y, series, note)
 
 
-def _stated_axis(model: Model) -> Axis:
+def _undrawn(model: Model, forecast: Forecast, floors: Floats, sampling: str, unit: str) -> str:
+    """Words for the first t at which the median, or else the top of the band, is endless or too far out to draw."""
+    for column, label in ((1, "the median"), (2, "the top of the band")):
+        if (missing := np.isinf(forecast.total[:, column]) | ~np.isnan(floors[:, column])).any():
+            t, floor = forecast.t[missing][0], floors[missing, column][0]
+            at = "From the start" if missing[0] else f"At t = {readable(float(f'{t:.2g}'))}"
+            if np.isnan(floor):
+                return f"{at}, {percent(model.chance_never(t).item())} never end, so {label} is not drawn."
+            size, chance = f"{readable(floor)} {unit}".strip(), percent(model.chance_by(t, floor, sampling).item())
+            return f"{at}, {label} is more than {size} ({chance} end by then)."
+    return ""
+
+
+def _stated_axis(model: Model, watched: float) -> Axis:
     try:
         least, median, most = model.predict(0, (0.01, 0.5, 0.99))[0]
     except ImproperError:
         return Axis("", 0, 100)
+    if most > watched:
+        return Axis("", 0, watched)
     if not np.isfinite(most):
         return Axis("", 0, 100 * least if np.isfinite(least) else 100)
     return Axis("", least, most, log=True) if most > _HEAVY * median else Axis("", 0, most)
 
 
-def _with_unit(label: str, unit: str) -> str:
+def with_unit(label: str, unit: str) -> str:
     return f"{label} ({unit})" if unit else label
 
 

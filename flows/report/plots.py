@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from baserate.flows.forecasts.horizon import longest_watched
 from baserate.flows.report.charts import Chart, data_charts, part_charts
 from baserate.flows.report.drawing import new_figure, plain, save_figure
 from baserate.priors import Fit, InputError, Observations, Prior
@@ -14,7 +16,7 @@ from baserate.priors.models.empirical import estimate
 
 def plot_prior(prior: Prior, path: Path | str, group: str = "") -> None:
     """The data with the best fits, the survival curve and the prediction function."""
-    charts = part_charts(prior.part(group), prior.sampling, prior.unit)
+    charts = part_charts(prior.part(group), prior.sampling, prior.unit, longest_watched(prior))
     if not charts:
         raise InputError(f"There is nothing to draw: this prior has no data, and no forecast under {prior.sampling}.")
     _save(charts, ": ".join(filter(None, [prior.provenance.name, group])), path)
@@ -30,7 +32,7 @@ def _save(charts: Sequence[Chart], title: str, path: Path | str) -> None:
     for chart, panel in zip(charts, panels[0], strict=True):
         _draw(chart, panel)
     if title:
-        figure.suptitle(plain(title), x=0.005, ha="left", fontweight="bold")
+        figure.suptitle(fill(plain(title), 30 * len(charts)), x=0.005, ha="left", fontweight="bold")
     save_figure(figure, path)
 
 
@@ -40,6 +42,9 @@ def _draw(chart: Chart, panel: Axes) -> None:
         panel.set(**{f"{name}scale": "log" if axis.log else "linear", f"{name}lim": (axis.low, axis.high)})
         getattr(panel, f"set_{name}ticks")(list(ticks), list(ticks.values()))
         getattr(panel, f"set_{name}label")(plain(axis.label), fontsize=9.5)
+    if chart.note:
+        place = {"xycoords": panel.xaxis.label, "xytext": (0, -4), "textcoords": "offset points"}
+        panel.annotate(fill(plain(chart.note), 46), (0.5, 0), ha="center", va="top", fontsize=8.5, **place)  # type: ignore[arg-type]
     panel.minorticks_off()
     for series in chart.series:
         if series.base is None:

@@ -1,83 +1,94 @@
-"use strict";
+/* Ties the boxes, the lists and the link to each other. */
 
-const QUANTILES = [0.1, 0.5, 0.9];
+const LINKED = ["t", "date", "limit", "rule"];
 
-function unpack(text) {
-  return new Float32Array(Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer);
-}
-
-/** Linear between the points. Where several share an x, the first counts, so a point mass at t still lies ahead. */
-function interpolate(x, xs, ys) {
-  const next = xs.findIndex((other) => other >= x);
-  if (next <= 0) return ys.at(next);
-  return ys[next - 1] + ((ys[next] - ys[next - 1]) * (x - xs[next - 1])) / (xs[next] - xs[next - 1]);
-}
-
-/** The q quantile of the total is where the stored level has risen by -log(1 - q) from its value at t. */
-function totals(box, rule, t) {
-  const log = (x) => Math.log(Math.max(x, 1e-300));
-  const logs = Array.from(unpack(box.knots[rule.knots]), log);
-  const levels = unpack(rule.levels);
-  // The knots are in single precision, and t must be rounded alike to fall on one.
-  const start = interpolate(log(Math.fround(t)), logs, levels);
-  return QUANTILES.map((quantile) => {
-    const target = start - Math.log1p(-quantile);
-    return box.endless && target > levels.at(-1) ? Infinity : Math.max(t, Math.exp(interpolate(target, levels, logs)));
-  });
-}
-
-function readable(value) {
-  return value.toLocaleString("en", value < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
-}
-
-/** A headline and a sentence. */
-function answer(box, ruleName, t, unit) {
-  const rule = box.rules[ruleName];
-  if (rule.refusal) return ["", rule.refusal];
-  if (!(t >= 0)) return ["", "Type the amount so far: a number, 0 or above."];
-  if (t === 0 && !rule.fromZero) return ["", `At 0 the ${ruleName} rule has no answer. Type a number above 0.`];
-  const [low, median, high] = totals(box, rule, t);
-  const [from, to] = [low, high].map((total) => (total === Infinity ? "never" : readable(total)));
-  const range = `80% of totals: ${from} to ${to}.`;
-  if (median === Infinity) return ["Median total: never", `More likely than not, it never ends. ${range}`];
-  const beyond = t < box.seen[0] || median > box.seen[1] * (1 + 1e-6) ? " Extrapolated beyond the data." : "";
-  return [`Median total: ${readable(median)} ${unit}`, `${readable(median - t)} to go. ${range}${beyond}`];
-}
-
+/** Brings a prior's box to life. Returns a function that fills it from the fields of a link. */
 function connect(section) {
   const form = section.querySelector("form");
-  const { t, rule, group, answer: output } = form.elements;
-  const boxes = JSON.parse(section.querySelector("script").textContent);
+  const fields = form.elements;
+  const box = JSON.parse(section.querySelector("script").textContent);
   const view = section.querySelector(".view");
   const whole = [...view.childNodes];
+  const entry = () => ({
+    ...Object.fromEntries(LINKED.map((name) => [name, fields[name].value])),
+    group: fields.group.value === "0" ? "" : fields.group.selectedOptions[0].textContent,
+  });
 
-  function forecast() {
-    const lines = answer(boxes[group.value], rule.value, t.valueAsNumber, section.dataset.unit);
-    lines.forEach((line, place) => (output.children[place].textContent = line));
+  function forecast(...warnings) {
+    let lines;
+    try {
+      lines = answer(box, { ...entry(), place: fields.group.value });
+    } catch (error) {
+      lines = [refused(error)];
+    }
+    const span = ([className, text]) => Object.assign(document.createElement("span"), { className, textContent: `${text} ` });
+    fields.answer.replaceChildren(...[...warnings, ...lines].map(span));
   }
 
   function showGroup() {
     const find = (place) => section.querySelector(`template[data-place="${place}"]`);
-    view.replaceChildren(...(group.value === "0" ? whole : [(find(group.value) ?? find("other")).content.cloneNode(true)]));
+    const place = fields.group.value;
+    view.replaceChildren(...(place === "0" ? whole : [(find(place) ?? find("other")).content.cloneNode(true)]));
+  }
+
+  function changed(field) {
+    if (field === fields.group) showGroup();
     forecast();
+    const filled = Object.entries(entry()).filter(([, value]) => value);
+    history.replaceState(null, "", `#${section.id}?${new URLSearchParams(filled)}`);
   }
 
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", (event) => (event.target === group ? showGroup() : forecast()));
+  form.addEventListener("input", ({ target }) => changed(target));
   section.querySelector(".groups table")?.addEventListener("click", ({ target }) => {
     if (!target.matches("button")) return;
-    group.value = target.value;
-    showGroup();
+    fields.group.value = target.value;
+    changed(fields.group);
     form.scrollIntoView({ block: "nearest" });
-  });
-  section.querySelector(".groups input")?.addEventListener("input", ({ target }) => {
-    const wanted = target.value.trim().toLowerCase();
-    for (const name of section.querySelectorAll(".groups button")) {
-      name.closest("tr").hidden = !name.textContent.toLowerCase().includes(wanted);
-    }
   });
   form.hidden = false;
   forecast();
+
+  return (link) => {
+    form.reset();
+    const usualRule = fields.rule.value;
+    LINKED.filter((name) => link.has(name)).forEach((name) => (fields[name].value = link.get(name)));
+    fields.rule.value ||= usualRule;
+    const group = link.get("group");
+    const option = [...fields.group.options].slice(1).find(({ textContent }) => textContent === group);
+    fields.group.value = option?.value ?? "0";
+    showGroup();
+    forecast(...(group && !option ? [["refusal", `There is no group “${group}” here, so this is for all together.`]] : []));
+  };
 }
 
-document.querySelectorAll("section").forEach(connect);
+/** A link is #prior-NAME?t=3d&group=Bug. It names the group, so that it still holds when the page is made anew. */
+function followLink() {
+  const [, id, query] = location.hash.match(/^#([^?]*)\?(.*)/s) ?? [];
+  const found = id?.replace("%40", "@");
+  if (!fillers.has(found)) return;
+  fillers.get(found)(new URLSearchParams(query));
+  document.getElementById(found).scrollIntoView();
+}
+
+function filterRows({ target }) {
+  const wanted = target.value.trim().toLowerCase();
+  for (const row of target.parentElement.querySelectorAll("tbody tr")) {
+    row.hidden = ![...row.querySelectorAll(".name, .words:not(.n)")].some((cell) => cell.textContent.toLowerCase().includes(wanted));
+  }
+}
+
+/** By the reader's clock, since a page may be opened long after it was made. A year or a month counts from its end. */
+function sayAge(time) {
+  const end = time.dateTime.replace(/^\d{4}$/, "$&-12").replace(/^\d{4}-\d\d$/, "$&-28");
+  const seconds = /^\d{4}-\d\d-\d\d/.test(end) ? (Date.now() - new Date(end)) / 1000 : NaN;
+  const unit = ["years", "months", "days", "hours"].find((name) => seconds >= 2 * secondsIn(name));
+  if (unit) time.append(`, ${Math.floor(seconds / secondsIn(unit))} ${unit} ago`);
+}
+
+const fillers = new Map([...document.querySelectorAll("section")].map((section) => [section.id, connect(section)]));
+document.querySelectorAll("input[type=search]").forEach((field) => field.addEventListener("input", filterRows));
+document.querySelectorAll("time").forEach(sayAge);
+document.querySelectorAll("[data-after]").forEach((alert) => (alert.hidden = new Date(alert.dataset.after) > Date.now()));
+addEventListener("hashchange", followLink);
+followLink();

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,7 +15,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def charts_of(data, family):
-    return part_charts(build_prior(data, families=[family]).part(), "survival", "days")
+    return part_charts(build_prior(data, families=[family]).part(), "survival", "days", data.lower.max())
 
 
 def series(chart, label):
@@ -59,7 +60,7 @@ def test_fits_are_drawn_given_the_cut_off_that_the_data_passed():
 def test_awkward_samples_get_usable_axes(data):
     rows = concatenate([data, Observations.from_values(np.arange(1, 30))])
     prior = build_prior(rows, np.arange(len(rows)) < len(data), families=["exponential"])
-    charts = part_charts(prior.part(True), "survival", "days")
+    charts = part_charts(prior.part(True), "survival", "days", rows.lower.max())
     assert len(charts) == 3
     for chart in charts:
         for axis in (chart.x, chart.y):
@@ -82,3 +83,16 @@ def test_files_are_pictures_with_users_text_as_typed(tmp_path):
     assert ElementTree.parse(tmp_path / "prior.svg").getroot().tag.endswith("svg")
     assert "Prediction function" in (tmp_path / "prior.svg").read_text(encoding="utf-8")
     assert (tmp_path / "fits.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_totals_far_past_the_watch_are_worded_and_not_drawn(tmp_path):
+    totals = np.random.default_rng(0).lognormal(7, 4, 4000)
+    prior = build_prior(Observations.from_values(np.minimum(totals, 100), totals < 100), unit="days")
+    chart = part_charts(prior.part(), "survival", "days", 100)[-1]
+    assert chart.y.high < 310
+    assert not any(np.isfinite(line.y).any() for line in chart.series if "median" in line.label)
+    chance = re.fullmatch(r"From the start, the median is more than 100 days \((\d+)% end by then\).", chart.note)[1]
+    t = chart.x.low
+    assert int(chance) == pytest.approx(100 * np.mean(totals[totals > t] < 100), abs=2)
+    plot_prior(prior, tmp_path / "far.svg")
+    assert "more than 100" in (tmp_path / "far.svg").read_text(encoding="utf-8")

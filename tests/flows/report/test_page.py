@@ -1,20 +1,29 @@
-import os
 import re
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
+from baserate.flows.forecasts.horizon import longest_watched, more_than
+from baserate.flows.forecasts.question import Question
 from baserate.flows.report import page as report
+from baserate.flows.report import sections
 from baserate.flows.steps import publish_prior
-from baserate.priors import Observations, build_prior, prior_from_family
+from baserate.priors import InputError, Observations, build_prior, prior_from_family
 from baserate.priors.models.provenance import Provenance
 from baserate.store import Store
 
 GROUPS = ["<script>", "=1+1", "x'); --", '</template></script><img src=x onerror="alert(1)">', "unfinished", "single"]
 MARKUP = "<img src=//localhost/x>"
+SPELLINGS = (
+    "36h|36 H|1h30m|1h 30m|1h30|5m30|01:30:00|1:30|1:30.5|1-04:18:35|1.04:18:35|2d 04:18|1.5k|1,5|1,500|"
+    "1,500,000|1,500.5|constructor|3 constructor|soon|"
+    "$1,500|$1.2M|40 USD|€3bn|5m|5M|1y 6m|2m 3d|PT90M|p1y2m3dt4h|P2W|P1DT|PT|3 Tage|2 días|1 hour and 5 minutes|250µs|"
+    "12 lines|5%|1e3|1E-2|.5|5.|1_000|+3|-3|-0|-2h|−4|inf|nan|1e999|0x10| 7 |３６ｈ|٣٦|1 500|"
+    f"{'1' * 120}|{'1s' * 60}"
+)
+PIECES = "0|1|2|15|30|59|60|500|1.5|7|12|.|,|:|:|-|$|USD|k|m|m|M|h|h|d|w|y|s|mo|min|e|P|PT|D|H|%|_|and|lines| "
 BUILT_IN = ["cakes", "life_spans_by_sex", "marriages", "movie_grosses"]
 
 
@@ -34,58 +43,35 @@ def store(tmp_path_factory, cli):
 
 
 @pytest.fixture(scope="module")
-def visit(need):
-    """Opens a file, and in the end checks that no page logged, failed, asked or fetched anything."""
-    program = need(
-        next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""), "Chromium"
-    )
-    complaints = []
-
-    def open_page(path):
-        tab = browser.new_page()
-        for event in ("console", "pageerror", "dialog"):
-            tab.on(event, lambda what: complaints.append(str(what)))
-        tab.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
-        tab.goto(path.as_uri())
-        tab.complaints = complaints
-        return tab
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, chromium_sandbox=os.geteuid() != 0)
-        yield open_page
-        browser.close()
-    assert complaints == []
-
-
-@pytest.fixture(scope="module")
 def tab(store, visit, cli, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "priors.html"
     cli("report", "--output", path, "--store", store.location)
     return visit(path)
 
 
-def ask(tab, name, amounts, rule, group="All rows together"):
-    """The box's answer to each amount."""
-    script = """(form, [amounts, rule, group]) => {
+def ask(tab, name, amounts, rule, group="All together", limit=""):
+    """The box's answer to each amount: its lines, by their kind."""
+    script = """(form, [amounts, rule, group, limit]) => {
         form.elements.rule.value = rule;
+        form.elements.limit.value = limit;
         [...form.elements.group.options].find((option) => option.textContent === group).selected = true;
         form.elements.group.dispatchEvent(new Event("input", { bubbles: true }));
+        history.replaceState = () => {}; // Chromium complains of hundreds of changes to the link in a second.
         return amounts.map((t) => {
             form.elements.t.value = t;
             form.elements.t.dispatchEvent(new Event("input", { bubbles: true }));
-            return form.elements.answer.textContent;
+            return Object.fromEntries([...form.elements.answer.children].map((at) => [at.className, at.textContent]));
         });
     }"""
-    return tab.locator(f"#prior-{name} form").evaluate(script, [amounts, rule, group])
+    return tab.locator(f"#prior-{name} form").evaluate(script, [amounts, rule, group, limit])
 
 
-def totals_in(answer):
-    found = re.search(r"Median total: (never|[\d.,]+).*80% of totals: (\S+) to (\S+)\.", answer)
-    return [np.inf if total == "never" else float(total.replace(",", "")) for total in found.group(2, 1, 3)]
+def number_in(line):
+    return float(re.findall(r"\d[\d.,]*", re.sub(r"\d in 10|<.*>", "", line))[0].replace(",", "").rstrip("."))
 
 
 def test_page_loads_with_no_error_and_no_request(tab, store):
-    assert tab.locator("h2").all_text_contents() == store.names()
+    assert tab.locator("h2").all_text_contents() == ["guess", "odd", "scale_free", *BUILT_IN]
     assert tab.locator("#prior-cakes figure").count() == 3
     assert tab.complaints == []
 
@@ -102,28 +88,73 @@ def test_page_loads_with_no_error_and_no_request(tab, store):
 def test_box_agrees_with_predict(tab, store, cli, name, group, rule):
     amounts = [0.1, 0.2, 0.3, 0.7, 30, 45, 100, *np.geomspace(0.003, 1e6, 60).tolist(), *[0] * (rule == "survival")]
     options = ["--group", group, "--sampling", rule, "--quantiles", "0.1,0.5,0.9", "--store", store.location, "--json"]
-    rows = cli("predict", name, *amounts, *options).rows
-    answers = ask(tab, name, amounts, rule, group or "All rows together")
-    ours = [np.inf if row["total"] is None else row["total"] for row in rows]
-    np.testing.assert_allclose(np.ravel([totals_in(answer) for answer in answers]), ours, rtol=0.01)
-    for answer, median in zip(answers, rows[1::3], strict=True):
-        assert ("Extrapolated" in answer) == (median["extrapolated"] and median["total"] is not None)
+    rows = cli("predict", name, *amounts, *options, "--by-time", 50).rows
+    prior = store.load(name)
+    answers, watched = ask(tab, name, amounts, rule, group or "All together", "50"), longest_watched(prior)
+    for place, row in enumerate(rows):
+        answer, total = answers[place // 3], np.inf if row["total"] is None else row["total"]
+        line, floor = answer.get(("low", "typical", "high")[place % 3]), more_than(total, watched, row["t"]).item()
+        chance = float(re.search(r"([\d.]+)%", answer["chance"])[1])
+        assert chance == pytest.approx(100 * row["chance_by_time"], abs=0.7)
+        if np.isinf(total):
+            assert "never end" in answer["never"] and (line is None or "most likely never end" in line)
+        elif np.isnan(floor):
+            assert number_in(line) == pytest.approx(total, rel=0.01) and "more than" not in line
+        else:
+            assert number_in(answer["far"]) == pytest.approx(floor) and (line is None or "more than" in line)
+            expected = prior.model(group=group).chance_by(row["t"], floor, rule).item()
+            assert float(re.search(r"([\d.]+)%", answer["far"])[1]) == pytest.approx(100 * expected, abs=0.7)
+        assert line is None or ("[extrapolated]" in line) == row["extrapolated"]
 
 
 def test_box_says_why_it_has_no_answer(tab):
-    assert "never end" in ask(tab, "marriages", [5], "uniform")[0]
-    assert "improper" in ask(tab, "scale_free", [5], "survival")[0]
-    at_zero, negative, empty = ask(tab, "scale_free", [0, -1, ""], "uniform")
-    assert "above 0" in at_zero and "0 or above" in negative and negative == empty
+    assert "never end" in ask(tab, "marriages", [5], "uniform")[0]["refusal"]
+    assert "improper" in ask(tab, "scale_free", [5], "survival")[0]["refusal"]
+    at_zero, negative, empty = (answer["refusal"] for answer in ask(tab, "scale_free", [0, -1, ""], "uniform"))
+    assert "above 0" in at_zero and "negative" in negative and "Type the amount" in empty
+
+
+def test_never_is_no_amount(tab):
+    text = " ".join([tab.locator("main").text_content(), *ask(tab, "marriages", [60], "survival")[0].values()])
+    assert "never end" in text and not re.search(r"never (years|to)|to never", text)
+
+
+def test_box_repeats_what_it_read(tab):
+    hours, clock, comma = ask(tab, "cakes", ["1h30m", "00:01:00", "1,5"], "survival")
+    assert (hours["read"], clock["read"]) == ("Read as 90 minutes so far. ", "Read as 1 minute so far. ")
+    assert list(comma) == ["refusal"] and "can be read in two ways" in comma["refusal"]
+    assert ask(tab, "movie_grosses", ["$1.5bn"], "uniform")[0]["read"] == "Read as 1,500 million USD so far. "
+
+
+@pytest.mark.parametrize("unit", ["days", "minutes", "hrs", "months", "years", "million USD", "lines", "m", "%", ""])
+def test_box_reads_amounts_as_predict_does(tab, unit):
+    random = np.random.default_rng(0)
+    pieces = PIECES.split("|")
+    texts = [*SPELLINGS.split("|"), *("".join(random.choice(pieces, random.integers(1, 7))) for _ in range(3000))]
+    script = """([texts, unit]) => texts.map((text) => {
+        try { return parseAmount(text, unit); } catch (error) { return refused(error)[1]; }
+    })"""
+    read = 0
+    for text, found in zip(texts, tab.evaluate(script, [texts, unit]), strict=True):
+        try:
+            expected = Question("", prior_from_family("erlang", {"beta": 1}, unit=unit), None, "", "", ()).amount(text)
+        except InputError as error:
+            assert isinstance(found, str), text
+            assert all((cause in found) == (cause in str(error)) for cause in ("two ways", "hours:minutes")), text
+        else:
+            assert found == pytest.approx(expected, rel=1e-9, abs=1e-6 * text.upper().startswith("P")), text
+            read += 1
+    assert read > 200
 
 
 def test_users_text_stays_text(tab):
     section = tab.locator("#prior-odd")
+    section.locator(".groups summary").click()
     assert section.locator(".groups button").all_text_contents() == GROUPS
     for place, group in enumerate(GROUPS):
         section.locator(".groups button").nth(place).click()
         assert section.locator(".facts b").text_content() == group
-    assert section.locator(".lead").text_content() == MARKUP
+    assert section.locator(".population").text_content() == MARKUP
     assert (tab.locator("img").count(), section.locator("a").count(), section.locator("script").count()) == (0, 0, 1)
 
 
@@ -134,8 +165,8 @@ def test_page_fits_a_phone(tab):
 
 
 def test_many_groups_can_be_searched_and_all_forecast(visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(report, "MOST_DRAWN_GROUPS", 2)
-    monkeypatch.setattr(report, "MOST_GROUPS", 14)
+    monkeypatch.setattr(sections, "MOST_DRAWN_GROUPS", 2)
+    monkeypatch.setattr(sections, "MOST_GROUPS", 14)
     labels = np.repeat([f"job {size}" for size in range(5, 20)], range(5, 20))
     data = Observations.from_values(np.random.default_rng(0).exponential(9, len(labels)))
     prior, store = build_prior(data, labels, families=["exponential"]), Store(tmp_path / "store")
@@ -147,7 +178,8 @@ def test_many_groups_can_be_searched_and_all_forecast(visit, tmp_path, monkeypat
     tab.locator(".groups button:visible").click()
     tab.get_by_label("So far").fill("4")
     expected = prior.predict(4, [0.1, 0.5, 0.9], group="job 7")[0]
-    np.testing.assert_allclose(totals_in(tab.locator("output").text_content()), expected, rtol=0.01)
+    lines = [tab.locator(f"output .{kind}").text_content() for kind in ("low", "typical", "high")]
+    np.testing.assert_allclose(list(map(number_in, lines)), expected, rtol=0.01)
     assert "2 largest groups have charts" in tab.locator(".view").text_content()
 
 
