@@ -14,6 +14,7 @@ from functools import cache, partial
 from itertools import cycle
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -85,19 +86,25 @@ def write_until_killed(folder: str, seed: int, parent: Connection) -> None:
     time.sleep(60)
 
 
+def run_and_kill(chance: random.Random, target: Callable[..., None], *arguments: object) -> Any:
+    """Starts a writer and kills it at a random point of the step that it announces. Returns its first run's outcome."""
+    ours, theirs = PROCESSES.Pipe()
+    writer = PROCESSES.Process(target=target, args=(*arguments, theirs))
+    writer.start()
+    theirs.close()
+    outcome, step_seconds = ours.recv()
+    ours.recv()
+    time.sleep(chance.uniform(0, step_seconds))
+    writer.kill()
+    writer.join()
+    return outcome
+
+
 def kills(folder: str, count: int) -> tuple[str, int]:
     chance = random.Random(0)
     acknowledged, wrong, cut_short = [], 0, 0
     for seed in range(0, 2 * count, 2):
-        ours, theirs = PROCESSES.Pipe()
-        writer = PROCESSES.Process(target=write_until_killed, args=(folder, seed, theirs))
-        writer.start()
-        theirs.close()
-        outcome, publish_seconds = ours.recv()
-        ours.recv()
-        time.sleep(chance.uniform(0, publish_seconds))
-        writer.kill()
-        writer.join()
+        outcome = run_and_kill(chance, write_until_killed, folder, seed)
         acknowledged.append(outcome.version)
         cut_short += Store(folder).current(NAME) == outcome.version
         wrong += (outcome.status != "published") + (not reads_whole(folder))
@@ -199,16 +206,7 @@ def later_kills(folder: str, count: int) -> tuple[str, int]:
     exports = f"{folder}/export", f"sqlite:///{folder}/export.db"
     targets = [("forecast", exports[0]), ("export", exports[0]), ("export", exports[1]), (f"prune {NAME}", exports[1])]
     for trial, (step, destination) in zip(range(count), cycle(targets)):
-        ours, theirs = PROCESSES.Pipe()
-        arguments = folder, 2 * trial + 1, destination, step, theirs
-        writer = PROCESSES.Process(target=deliver_until_killed, args=arguments)
-        writer.start()
-        theirs.close()
-        is_ok, step_seconds = ours.recv()
-        ours.recv()
-        time.sleep(chance.uniform(0, step_seconds))
-        writer.kill()
-        writer.join()
+        is_ok = run_and_kill(chance, deliver_until_killed, folder, 2 * trial + 1, destination, step)
         wrong += (not is_ok) + (not exported_version(destination)) + faults(f"{folder}/store", [])
     return f"{count} kills while forecasting, exporting and pruning", wrong
 

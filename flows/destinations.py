@@ -74,12 +74,12 @@ def would_read(address: str, path: Path) -> bool:
         return False
     parts = source.parts
     if os.path.isdir(source):  # noqa: PTH112 (never raises)
-        fixed, pattern = source, ("*",)
+        fixed, pattern = source, ["*"]
     elif os.path.lexists(source) or not glob.has_magic(str(source)):
         return source.resolve() == path.resolve()
     else:
         first = next(number for number, part in enumerate(parts) if glob.has_magic(part))
-        fixed, pattern = Path(*parts[:first]), parts[first:]
+        fixed, pattern = Path(*parts[:first]), list(parts[first:])
     places = {path.resolve(), path.parent.resolve() / path.name}
     return any(
         _matches(pattern, p.relative_to(fixed.resolve()).parts) for p in places if p.is_relative_to(fixed.resolve())

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from baserate.store.atomic import DRAFT
-from baserate.store.format import VERSION_DIGITS, DamagedError, Fetch, Manifest, Pending, decode
+from baserate.store.format import NAME, VERSION_DIGITS, DamagedError, Fetch, Manifest, Pending, decode
 from baserate.store.log import ARCHIVE
 from baserate.store.snapshots import document_keys
 from baserate.store.store import WRITTEN_BY_STORE, Store
@@ -59,7 +59,7 @@ def has_track_record(store: Store, name: str) -> bool:
 
 def drafts(store: Store, name: str, pending: Iterable[str]) -> list[str]:
     """The files that a kill cut short. Release 0.1.0 also drafted whole folders."""
-    found = []
+    found: list[str] = []
     for folder in sorted({name, *(f"{name}/{f}" for f in _FOLDERS), *(key.rpartition("/")[0] for key in pending)}):
         for draft in filter(DRAFT.fullmatch, store.files.children(folder)):
             found += store.files.sizes(f"{folder}/{draft}") or [f"{folder}/{draft}"]
@@ -129,7 +129,7 @@ class Inventory:
         """The log vouches for a version whose manifest is damaged, and its tables have the usual names."""
         manifest = self._manifests.get(version)
         usual = {*SCHEMAS, "items"}.union(*(m.tables for m in self._manifests.values() if m and not manifest))
-        return table_keys(self._name, version, manifest.tables if manifest else sorted(usual))
+        return table_keys(self._name, version, filter(NAME.fullmatch, manifest.tables if manifest else sorted(usual)))
 
     def _documents(self, manifest: Manifest | None) -> list[str]:
         return _document_keys(self._name, manifest, "snapshots", compressed=bool(manifest and manifest.compressed))

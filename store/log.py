@@ -187,7 +187,7 @@ class _Archive:
         is_sound = table is not None and table.schema == _ARCHIVE_SCHEMA
         self.is_damaged = content is not None and not is_sound
         # Not `empty_table`, which imports pandas.
-        self.table = table if is_sound else pa.Table.from_batches([], _ARCHIVE_SCHEMA)
+        self.table: pa.Table = table if is_sound else pa.Table.from_batches([], _ARCHIVE_SCHEMA)
         self.entries = list(map(Entry, *(self.table[column].to_pylist() for column in Entry._fields)))
 
     def event(self, entry: Entry) -> Event | None:

@@ -20,7 +20,6 @@ from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.prior import Prior
 from baserate.store.atomic import PUBLIC
 from baserate.store.backtests import backtest_from_table
-from baserate.store.features import FEATURE_TABLE, features_from_table
 from baserate.store.files import Disk, Files
 from baserate.store.format import (
     NAME,
@@ -31,17 +30,14 @@ from baserate.store.format import (
     Manifest,
     NewerFormatError,
     check_name,
-    checksum,
     decode,
     unseal,
 )
 from baserate.store.items import items_from_table
-from baserate.store.loading import PRIOR_TABLES, prior_from_tables
 from baserate.store.log import Log, Status
-from baserate.store.outcomes import OUTCOME_TABLE, StoredEndings
-from baserate.store.parquet import from_parquet, from_sound_parquet
-from baserate.store.partial import CheckedFile, GroupedFile
+from baserate.store.parquet import from_sound_parquet
 from baserate.store.snapshots import document_keys, read_document
+from baserate.store.version import StoredVersion, damaged
 
 Read = TypeVar("Read")
 
@@ -155,40 +151,16 @@ class Store:
         except DamagedError as error:
             raise DamagedError(f"{error} Run `baserate refresh {name}`, or `baserate rollback {name}`.") from None
 
-    def table_bytes(self, manifest: Manifest, table: str) -> bytes:
-        if table not in manifest.tables:
-            raise unknown_name(f"table of {manifest.name}@{manifest.version} named", table, manifest.tables)
-        content = self.files.read(_table_key(manifest, table))
-        if content is None or checksum(content) != manifest.tables[table]:
-            raise self._damaged_table(manifest, table)
-        return content
-
     def tables(self, ref: str, names: Iterable[str] | None = None) -> dict[str, pa.Table]:
         """The named tables, or all, of one version. The bytes that are parsed are those that passed the checksum."""
-        wanted = list(names or ())
-        return self._while_current(ref, lambda found: {t: self._table(found, t) for t in wanted or found.tables})
+        return self._while_current(ref, partial(StoredVersion.tables, names=list(names or ())))
 
     def load(self, ref: str, *, lazily: bool = False) -> Prior:
         """The prior of NAME or NAME@VERSION, without its items.
 
         `lazily` reads a group of a large prior only when it is asked for, so the version must stay until then.
         """
-        return self._while_current(ref, partial(self._load, lazily=lazily))
-
-    def _load(self, manifest: Manifest, lazily: bool) -> Prior:
-        tables: dict[str, pa.Table | GroupedFile] = {}
-        for table in PRIOR_TABLES:
-            if lazily and table in manifest.blocks:
-                key, fault = _table_key(manifest, table), partial(self._damaged_table, manifest, table)
-                tables[table] = GroupedFile(CheckedFile(self.files, key, manifest.blocks[table], fault))
-            else:
-                tables[table] = self._table(manifest, table)
-        prior = replace(prior_from_tables(tables), settings=manifest.settings)
-        if OUTCOME_TABLE in manifest.tables:
-            prior = replace(prior, outcomes=StoredEndings(self._table(manifest, OUTCOME_TABLE)))
-        if FEATURE_TABLE not in manifest.tables:
-            return prior
-        return replace(prior, features=features_from_table(self._table(manifest, FEATURE_TABLE)))
+        return self._while_current(ref, partial(StoredVersion.prior, lazily=lazily))
 
     def items(self, ref: str) -> Items | None:
         """What a version was built from; None for a stated prior. A version with no table of items gives its tally."""
@@ -270,30 +242,17 @@ class Store:
         for key in keys:
             if (content := read_document(self.files, key, digest)) is not None:
                 return {key: value for key, value in document.items() if key != "sha256"} | {"content": content}
-        raise self._damaged(keys, f"`baserate refresh {name}` restores it if the source still has these bytes.")
+        raise damaged(self.files, keys, f"`baserate refresh {name}` restores it if the source still has these bytes.")
 
-    def _while_current(self, ref: str, read: Callable[[Manifest], Read]) -> Read:
+    def _while_current(self, ref: str, read: Callable[[StoredVersion], Read]) -> Read:
         """Reads one version, and starts again if it was replaced and pruned meanwhile."""
         name, version = self.resolve(ref)
         try:
-            return read(self.manifest_of(name, version))
+            return read(StoredVersion(self.files, self.manifest_of(name, version)))
         except DamagedError:
             if self.resolve(ref) == (name, version):
                 raise
             return self._while_current(ref, read)
-
-    def _table(self, manifest: Manifest, table: str) -> pa.Table:
-        return from_parquet(self.table_bytes(manifest, table))
-
-    def _damaged_table(self, manifest: Manifest, table: str) -> DamagedError:
-        advice = f"Rebuild it with `baserate refresh {manifest.name}@{manifest.version}`."
-        return self._damaged([_table_key(manifest, table)], advice)
-
-    def _damaged(self, keys: list[str], advice: str) -> DamagedError:
-        """The error for a file that is sound under none of these keys."""
-        if found := next(filter(self.files.checksum, keys), ""):
-            return DamagedError(f"{self.location}/{found} is damaged: it does not match its checksum. {advice}")
-        return DamagedError(f"{self.location}/{keys[0]} is missing. {advice}")
 
     def _has_pointer(self, name: str) -> bool:
         """Whether there is a LATEST, sound or damaged, that is not some file of the user's."""
@@ -309,10 +268,6 @@ class Store:
             return False
         except NewerFormatError:
             return True
-
-
-def _table_key(manifest: Manifest, table: str) -> str:
-    return f"{manifest.name}/{manifest.version}/{table}.parquet"
 
 
 def _default_folder() -> Path:

@@ -8,6 +8,7 @@ from baserate.priors.errors import InputError
 from baserate.store.format import DamagedError
 from baserate.store.inventory import PENDING, Inventory
 from baserate.store.store import Store
+from baserate.store.version import StoredVersion
 from baserate.store.writer import Writer
 
 
@@ -29,6 +30,7 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     found = [(v, fault) for v in versions for fault in list(_version_faults(store, name, v, sound_raw)) or [""]]
     if not at:
         checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.recent()]
+        checks += [partial(_check_forecasts, store, name, version) for version in store.forecast_versions(name)]
         checks.append(partial(_check_nothing_vanished, store, name))
         if log.last_move() or store.files.read(f"{name}/LATEST") is not None:
             checks.append(partial(_check_pointer, store, name))
@@ -94,7 +96,8 @@ def _version_faults(store: Store, name: str, version: str, sound_raw: set[str]) 
     except DamagedError as error:
         yield str(error)
         return
-    yield from filter(None, (_fault(partial(store.table_bytes, manifest, table)) for table in manifest.tables))
+    stored = StoredVersion(store.files, manifest)
+    yield from filter(None, (_fault(partial(stored.content, table)) for table in manifest.tables))
     for document in manifest.documents:
         if document["sha256"] not in sound_raw:
             if fault := _fault(partial(store.raw, name, document)):
@@ -118,6 +121,11 @@ def _check_nothing_vanished(store: Store, name: str) -> None:
         raise DamagedError(
             f"{store.location}/{name}/{gone[0]} is missing. Restore it, or let `baserate prune {name}` strike it off."
         )
+
+
+def _check_forecasts(store: Store, name: str, version: str) -> None:
+    if store.forecasts(name, version) is None and version in store.forecast_versions(name):
+        raise DamagedError(f"{store.location}/{name}/forecasts/{version}.parquet is damaged. Restore it, or delete it.")
 
 
 def _check_pointer(store: Store, name: str) -> None:

@@ -19,6 +19,7 @@ from baserate.store.files import Disk
 STAMP = "baserate_export"
 """A column of every exported table. It marks the table as made here, and says which state of its prior a row is of."""
 _ROWS_AT_ONCE = 20_000
+_SQL_TYPES: dict[pa.DataType, Any] = {pa.string(): sa.Text(), pa.float64(): sa.Double(), pa.bool_(): sa.Boolean()}
 _HOLDING_INFINITY = ("postgresql", "sqlite", "duckdb")
 
 
@@ -59,7 +60,7 @@ def _declared(name: str, schema: pa.Schema, metadata: sa.MetaData) -> sa.Table:
 def _sql_type(kind: pa.DataType) -> sa.types.TypeEngine[Any]:
     if pa.types.is_timestamp(kind):
         return sa.DateTime()
-    return {pa.string(): sa.Text(), pa.float64(): sa.Double(), pa.bool_(): sa.Boolean()}.get(kind, sa.BigInteger())
+    return _SQL_TYPES.get(kind, sa.BigInteger())
 
 
 def _columns_found(connection: sa.Connection, names: Sequence[str], address: str) -> dict[str, set[str]]:

@@ -68,6 +68,9 @@ def test_a_failed_add_and_the_commands_leave_the_users_files(disk, cli, tmp_path
     cli(*add, "--catalog", Path(disk.location, "jobs/log/app.log/catalog.toml"), status=1)
     assert keys(disk) == mine
     cli(*add)
+    forecasts = Path(disk.location, f"jobs/forecasts/{disk.current('jobs')}.parquet")
+    forecasts.write_bytes(forecasts.read_bytes().replace(b"jobs", b"j0bs"))
+    assert f"{forecasts} is damaged" in cli("verify", *where, status=1).stdout
     ours = keys(disk) - mine
     assert cli("list", "--json", *where).rows[0]["bytes"] == sum(Path(disk.location, k).stat().st_size for k in ours)
     assert " kB" in cli("list", *where).stdout
