@@ -96,6 +96,7 @@ POWER_LAW = Family(
         (WorkingParameter(is_scale=True), WorkingParameter()),
         _starts,
         _natural,
+        has_kinks=True,
         search=_search,
     ),
 )

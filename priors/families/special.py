@@ -66,11 +66,11 @@ def log_gamma_density(z: Floats, q: Floats) -> Floats:
 
 def log_gamma_survival(z: Floats, q: Floats) -> Floats:
     """The log survival of that z, exact in both tails. The distribution function is the survival at (-z, -q)."""
-    shape = np.broadcast_shapes(np.shape(z), np.shape(q))
-    z, q = (np.broadcast_to(given, shape).ravel() for given in (z, q))
     is_normal = np.abs(q) < _NEARLY_NORMAL
     if not is_normal.any():
-        return _by_incomplete_gamma(z, q).reshape(shape)
+        return _by_incomplete_gamma(np.atleast_1d(z), q).reshape(np.broadcast(z, q).shape)
+    shape = np.broadcast(z, q).shape
+    z, q, is_normal = (np.broadcast_to(given, shape).flatten() for given in (z, q, is_normal))
     is_normal &= np.abs(q * z) < 1
     result = np.where(z > 0, -np.inf, 0.0)
     result[is_normal] = _by_expansion(z[is_normal], q[is_normal])
@@ -80,30 +80,33 @@ def log_gamma_survival(z: Floats, q: Floats) -> Floats:
 
 
 def _by_incomplete_gamma(z: Floats, q: Floats) -> Floats:
-    k, t = 1 / (q * q), q * z
-    x = k * np.exp(t)
+    shape, t = 1 / (q * q), q * z
+    x = shape * np.exp(t)
+    k = np.full(x.shape, shape)
     # Each tail is computed where it is the smaller or SciPy is the quicker; the other is its complement.
-    is_upper = x > np.maximum(k, 1.1)
-    upper, lower = is_upper.nonzero(), (~is_upper).nonzero()
-    log_tail = np.empty(len(z))
-    log_tail[upper] = np.log(scipy.special.gammaincc(k[upper], x[upper]))
-    log_tail[lower] = np.log(scipy.special.gammainc(k[lower], x[lower]))
-    is_far = (log_tail < np.log(_UNDERFLOW)) | (x < _UNDERFLOW)
-    if is_far.any():
-        far = (is_far & np.isfinite(t) & (x < np.inf)).nonzero()
-        log_tail[far] = _far_tail(k[far], x[far], z[far], q[far])
+    is_upper = x > np.maximum(shape, 1.1)
+    is_lower, tail = ~is_upper, np.empty(x.shape)
+    tail[is_upper] = scipy.special.gammaincc(k[is_upper], x[is_upper])
+    tail[is_lower] = scipy.special.gammainc(k[is_lower], x[is_lower])
+    is_wanted = is_upper == (q > 0)
+    # The complement of a tail that underflows is 1 to the last digit, unless it was x that underflowed.
+    is_far = ((tail < _UNDERFLOW) & is_wanted) | (x < _UNDERFLOW)
+    if not is_far.any():
+        return np.where(is_wanted, np.log(tail), np.log1p(-tail))
+    log_tail, far = np.log(tail), is_far & np.isfinite(t) & (x < np.inf)
+    log_tail[far] = _far_tail(k[far], x[far], t[far], np.full(x.shape, q)[far])
     complement = np.where(log_tail < -1, np.log1p(-np.exp(log_tail)), np.log(-np.expm1(log_tail)))
-    return np.where(is_upper == (q > 0), log_tail, complement)
+    return np.where(is_wanted, log_tail, complement)
 
 
-def _far_tail(k: Floats, x: Floats, z: Floats, q: Floats) -> Floats:
+def _far_tail(k: Floats, x: Floats, t: Floats, q: Floats) -> Floats:
     """The smaller tail as x^k exp(-x) / Gamma(k) times Legendre's continued fraction or Kummer's series."""
     fraction = np.zeros(len(x))
     for term in range(12, 0, -1):
         fraction = term * (term - k) / (x + 2 * term + 1 - k - fraction)
     factor, is_lower = 1 / (x + 1 - k - fraction), x < k
     factor[is_lower] = scipy.special.hyp1f1(1, k[is_lower] + 1, x[is_lower]) / k[is_lower]
-    return log_gamma_density(z, q) + np.log(factor / np.abs(q))
+    return log_gamma_density(t / q, q) + np.log(factor / np.abs(q))
 
 
 def _by_expansion(z: Floats, q: Floats) -> Floats:

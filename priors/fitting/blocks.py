@@ -78,7 +78,7 @@ class Block:
 
     def add_to(self, totals: Floats, terms: Callable[[Chunk], Floats]) -> Floats:
         """Adds each group's weighted sum of `terms`, [..., row], to `totals`, [..., group]."""
-        for chunk in self._chunks:
+        for chunk in self.chunks:
             rows = terms(chunk)
             sums = np.add.reduceat(rows if chunk.weight is None else rows * chunk.weight, chunk.starts, axis=-1)
             if len(chunk.groups) == len(self.counts):
@@ -141,7 +141,7 @@ class Block:
         return Block(self.values.take(rows, axis=1), None if self.weight is None else self.weight.take(rows), counts)
 
     @cached_property
-    def _chunks(self) -> list[Chunk]:
+    def chunks(self) -> list[Chunk]:
         """A long group is cut at fixed distances from its own start, so its sum is the same in any batch."""
         if not len(self):
             return []

@@ -110,6 +110,8 @@ class Form:
     """For each group, two values with the same sufficient statistics as its exact rows."""
     is_costly: bool = False
     """Whether a row costs more than sorting it, so that ties are merged first."""
+    has_kinks: bool = False
+    """Whether a row's log-likelihood has a corner as a function of its value, so that nearby rows cannot be merged."""
     fewest_values: int = 0
     """How many different finished values it needs."""
     chart: Callable[..., Charted] | None = None

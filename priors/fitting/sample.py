@@ -8,8 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
-from baserate.priors.arrays import Floats, Ints
+from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.fitting.blocks import Block, Chunk
+from baserate.priors.fitting.grids import cell_means, gauss_points
+
+_LONG_BLOCK = 2000
+_FINE_CELLS = 64
+_WIDE_CELLS = 16
 
 
 @dataclass(eq=False)
@@ -54,6 +59,31 @@ class Sample:
         """One typical y for each finished row."""
         lower, upper = self.interval.values
         return self.exact.joined(self.interval.with_values(np.maximum((lower + upper) / 2, upper - 1)[None]))
+
+    @cached_property
+    def is_long(self) -> Bools:
+        """[block, group]: where there are enough single values to be worth condensing."""
+        return np.array([(block.counts > _LONG_BLOCK) & (len(block.values) == 1) for block in self.blocks])
+
+    @cached_property
+    def condensed(self) -> Sample:
+        """With a few thousand rows in place of each long block, which give its likelihood to about ten digits."""
+        return self._on_grid(self, _FINE_CELLS)
+
+    @cached_property
+    def condensed_widely(self) -> Sample:
+        """The same with wider cells, to check `condensed` against."""
+        return self._on_grid(self.condensed, _WIDE_CELLS)
+
+    @cached_property
+    def coarse(self) -> Sample:
+        """A copy of a few hundred rows, whose maximum is near that of the rows themselves."""
+        cells_per_unit = np.clip(np.sqrt(self.rows) / 4, 8, 128)
+        return self.remade(lambda block: cell_means(block, cells_per_unit))
+
+    def _on_grid(self, rows: Sample, cells_per_unit: int) -> Sample:
+        exact, interval, running, entry = map(gauss_points, rows.blocks, [cells_per_unit] * 4, self.is_long)
+        return replace(self, exact=exact, interval=interval, running=running, entry=entry)
 
     def log_exposure(self, slope: Floats) -> Floats:
         """log of the sum of exp(slope y) - exp(slope entry) for each finished item: a constant hazard's best scale."""

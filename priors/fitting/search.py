@@ -1,18 +1,18 @@
-"""Where the optimiser starts: at each of a family's guesses, and on a coarse copy of a large group."""
+"""Where the optimiser starts: at each of a family's guesses, and on a short copy of a large group."""
 
 import numpy as np
 
-from baserate.priors.arrays import Floats, Ints
-from baserate.priors.fitting.blocks import Block
-from baserate.priors.fitting.likelihood import Form
+from baserate.priors.arrays import Floats
+from baserate.priors.fitting.likelihood import Form, log_likelihood
 from baserate.priors.fitting.optimiser import climb
 from baserate.priors.fitting.sample import Sample
 from baserate.priors.fitting.search_result import SearchResult
 
 _MANY_ROWS = 4000
 _MANY_COSTLY_ROWS = 400
-_FURTHEST_CELL = 64.0
-_WIDTH_CELLS = 64
+_WORTH_CONDENSING = 12
+# In log-likelihood per item. The condensed rows then err by about 1/256 of this.
+_GRIDS_AGREE = 3e-7
 
 
 def maximise(form: Form, sample: Sample) -> SearchResult:
@@ -25,22 +25,38 @@ def bounds_of(form: Form, sample: Sample) -> Floats:
 
 
 def search_within(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
-    """The highest summit that the family's starts lead to."""
-    is_large = sample.rows > (_MANY_COSTLY_ROWS if form.is_costly else _MANY_ROWS)
-    if not is_large.any():
-        return _from_each_start(form, sample, bounds)
-    if is_large.all():
-        # The copy's summit is so near that one or two passes over the rows finish the climb.
-        rough = _from_each_start(form, _coarse_copy(sample), bounds)
-        summit = climb(form, sample, rough.theta, *bounds)
-        # If nearly all rows share a cell, the copy sends the climb towards a spike that the rows do not have.
-        if len(misled := (~summit.is_peak & ~(summit.value > rough.value - 0.01)).nonzero()[0]):
-            summit.keep_better(misled, _from_each_start(form, sample.take(misled), bounds[:, misled]))
-        return summit
-    summit = SearchResult.nowhere(len(sample), len(form.axes))
-    for groups in (is_large.nonzero()[0], (~is_large).nonzero()[0]):
-        summit.put(groups, search_within(form, sample.take(groups), bounds[:, groups]))
-    return summit
+    """The highest point that the family's starts lead to. A group's own size decides how it is searched."""
+    many = _MANY_COSTLY_ROWS if form.is_costly else _MANY_ROWS
+    way = (sample.rows > many).astype(int)
+    if not form.has_kinks and (is_huge := sample.rows > _WORTH_CONDENSING * many).any():
+        way += is_huge & sample.is_long.any(axis=0)
+    searches = _from_each_start, _from_coarse_copy, _on_condensed_rows
+    if (way == way[0]).all():
+        return searches[way[0]](form, sample, bounds)
+    found = SearchResult.nowhere(len(sample), len(form.axes))
+    for index in np.unique(way):
+        groups = (way == index).nonzero()[0]
+        found.put(groups, searches[index](form, sample.take(groups), bounds[:, groups]))
+    return found
+
+
+def _from_coarse_copy(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+    """The copy's maximum is so near that one or two passes over the rows finish the climb."""
+    rough = _from_each_start(form, sample.coarse, bounds)
+    found = climb(form, sample, rough.theta, *bounds)
+    # If nearly all rows share a cell, the copy sends the climb towards a spike that the rows do not have.
+    if len(misled := (~found.is_peak & ~(found.value > rough.value - 0.01)).nonzero()[0]):
+        found.keep_better(misled, _from_each_start(form, sample.take(misled), bounds[:, misled]))
+    return found
+
+
+def _on_condensed_rows(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+    """Goes back to the rows themselves only where two widths of cell give different likelihoods."""
+    found = _from_coarse_copy(form, sample.condensed, bounds)
+    gap = log_likelihood(form, sample.condensed_widely, found.theta)[:, 0] - found.value
+    if len(doubtful := (~(np.abs(gap) < _GRIDS_AGREE)).nonzero()[0]):
+        found.put(doubtful, _from_coarse_copy(form, sample.take(doubtful), bounds[:, doubtful]))
+    return found
 
 
 def starts_of(form: Form, sample: Sample) -> Floats:
@@ -63,38 +79,3 @@ def _from_each_start(form: Form, sample: Sample, bounds: Floats) -> SearchResult
     for start in range(len(starts)):
         best.keep_better(groups[tried == start], found.take(tried == start))
     return best
-
-
-def _coarse_copy(sample: Sample) -> Sample:
-    """The rows in each cell of a grid, merged at their mean. Unlike a subsample, it has no sampling error."""
-    cells_per_unit = np.clip(np.sqrt(sample.rows) / 4, 8, 128)
-    return sample.remade(lambda block: _merged(block, cells_per_unit) if len(block) else block)
-
-
-def _merged(block: Block, cells_per_unit: Floats) -> Block:
-    if len(block.values) == 1:
-        return _cell_means(block, _cells(block, cells_per_unit))
-    # Intervals keep the mean of their middles and of their squared widths, on which their likelihood depends first.
-    lower, upper = block.values
-    width = upper - lower
-    shaped = block.with_values(np.array([np.where(lower == -np.inf, upper, upper - width / 2), width * width]))
-    octaves = np.log2(width).clip(-5, 3) + 5
-    width_cells = (octaves * block.each(1 + cells_per_unit / 20)).astype(np.intp) + (lower == -np.inf)
-    merged = _cell_means(shaped, _cells(shaped, cells_per_unit) * _WIDTH_CELLS + width_cells)
-    middle, half = merged.values[0], np.sqrt(merged.values[1]) / 2
-    return merged.with_values(np.array([middle - half, np.where(half == np.inf, middle, middle + half)]))
-
-
-def _cells(block: Block, cells_per_unit: Floats) -> Ints:
-    places = block.values[0].clip(-_FURTHEST_CELL, _FURTHEST_CELL)
-    places -= block.each(block.reduce(np.minimum, places, 0.0))
-    places *= block.each(cells_per_unit)
-    return places.astype(np.intp)
-
-
-def _cell_means(block: Block, cells: Ints) -> Block:
-    sizes = block.reduce(np.maximum, cells, -1).astype(np.intp) + 1
-    cells += block.each(sizes.cumsum() - sizes)
-    weight = np.bincount(cells, block.weight)
-    sums = [np.bincount(cells, column if block.weight is None else column * block.weight) for column in block.values]
-    return Block(np.array(sums) / weight, weight.astype(float), sizes).where(weight > 0)

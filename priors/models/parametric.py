@@ -97,43 +97,55 @@ class FamilyModel(Model):
     def _solve(self, u: Floats, rise: Floats, sampling: str) -> Floats:
         level: Callable[[Floats], Floats]
         if sampling == "survival":
-            knots, level = self._lattice(u, rise.max()), self._hazard
+            level = self._hazard
+            start = level(u)[:, None]
+            target = start + rise
+            knots = self._lattice(u, np.min(target, where=target > start, initial=_HUGE), target.max())
             levels = level(knots)
         else:
             knots, levels, level = self._uniform(u, rise.max())
-        start = level(u)[:, None]
-        target = start + rise
+            start = level(u)[:, None]
+            target = start + rise
+
+        def log_slope(points: Floats, there: Floats) -> Floats:
+            return self._log_density(points) + there + points * (sampling == "survival")
+
         above = np.searchsorted(levels, target)
-        cell = np.clip(above, 1, len(knots) - 1)
-        low, high = np.maximum(knots[cell - 1], u[:, None]), knots[cell]
-        guess = np.clip(np.interp(target, levels, knots), low, high)
+        cell = np.clip(above, 1, len(knots) - 1) - 1
+        low, high = np.maximum(knots[cell], u[:, None]), knots[cell + 1]
+        guess, bend = _inverse_spline(target, cell, knots, levels, log_slope(knots, levels))
+        guess = np.clip(guess, low, high)
         # Only the answers that are still moving are worked on.
         places = np.flatnonzero((target > start) & (above < len(knots)))
         solved = np.where(target > start, np.inf, u[:, None])
-        low, high, guess, target = (array.ravel()[places] for array in (low, high, guess, target))
+        low, high, guess, target, bend = (array.ravel()[places] for array in (low, high, guess, target, bend))
         for _ in range(60):
             here = level(guess)
             low, high = np.where(here < target, guess, low), np.where(here < target, high, guess)
-            step = (target - here) / np.exp(self._log_density(guess) + here + guess * (sampling == "survival"))
+            step = (target - here) / np.exp(log_slope(guess, here))
             # Far above the target on a steep level, Newton's steps creep, and halving is quicker.
             miss = np.abs(here - target) / (1 + np.abs(target))
             is_inside = (guess + step >= low) & (guess + step <= high) & (miss < 3)
             guess = solved.flat[places] = np.where(is_inside, guess + step, (low + high) / 2)
-            moving = ~(is_inside & (np.abs(step) < 1e-7) & (miss < 1e-5)) & (high - low > 1e-12)
-            places, low, high, guess, target = (array[moving] for array in (places, low, high, guess, target))
-            if not len(places):
+            # A Newton step leaves an error of bend * step^2 / 2.
+            is_close = (np.abs(step) < 1e-7) & (miss < 1e-5) | ((bend + 1) * step * step < 4e-10) & (miss < 1e-4)
+            if not (moving := ~(is_inside & is_close) & (high - low > 1e-12)).any():
                 break
+            places, low, high, guess, target, bend = (a[moving] for a in (places, low, high, guess, target, bend))
         return solved
 
-    def _lattice(self, u: Floats, rise: float) -> Floats:
-        """From below the smallest u to where no mass that matters is left."""
-        coarse = np.arange(np.floor(u.min()), max(_LOG_RANGE, u.max() + 2))
-        enough = self._hazard(u.max(keepdims=True))[0] + rise + _NEGLIGIBLE
-        # Most tails end within a few steps, so the far steps are tried only if need be.
-        near = coarse[coarse <= max(u.max(), 0) + 20]
-        steps = near if self._hazard(near[-1:])[0] >= enough else coarse
-        last = steps[np.argmax(np.append(self._hazard(steps[:-1]) >= enough, True) & (steps > u.max()))]
-        return np.arange(coarse[0], last + _CELL / 2, _CELL)
+    def _lattice(self, u: Floats, least: float, most: float) -> Floats:
+        """Even steps, from the smallest u or where the hazard nears `least`, past the largest and a hazard of `most`."""
+        bottom, top = np.floor(u.min()), u.max()
+        # Most hazards pass both within a few steps, so the far steps are tried only if need be.
+        steps = np.arange(max(bottom, np.floor(top if top > -_LOG_RANGE else 0) - 30), max(top, 0) + 21)
+        hazard = self._hazard(steps)
+        if hazard[-1] < most or (steps[0] > bottom and hazard[0] >= least > -np.inf):
+            steps = np.arange(bottom, max(_LOG_RANGE, top + 2))
+            hazard = self._hazard(steps)
+        last = steps[np.argmax(np.append(hazard[:-1] >= most, True) & (steps > top))]
+        first = steps[hazard < least].max(initial=bottom)
+        return np.arange(min(first, last - 1), last + _CELL / 2, _CELL)
 
     def _uniform(self, u: Floats, rise: float) -> tuple[Floats, Floats, Callable[[Floats], Floats]]:
         """Knots, the uniform rule's level at each, and its level anywhere between them."""
@@ -141,32 +153,55 @@ class FamilyModel(Model):
             nearest, near = self._log_density(np.array([-_LOG_RANGE, -_LOG_RANGE / 2]))
             if nearest > -_HUGE and nearest > near - 1e-3:
                 raise improper_at_zero()
-        knots = self._lattice(u, rise)
+        knots = self._lattice(u, -np.inf, self._hazard(u.max(keepdims=True))[0] + rise + _NEGLIGIBLE)
+        hazard = self._hazard(knots)
         for _ in range(20):
-            hazard = self._hazard(knots)
-            is_crowded = (np.diff(knots) * -np.expm1(-np.diff(hazard)) > 0.005) & (hazard[:-1] < _NEGLIGIBLE)
+            is_crowded = ((knots[1:] - knots[:-1]) * -np.expm1(hazard[:-1] - hazard[1:]) > 0.005) & (
+                hazard[:-1] < _NEGLIGIBLE
+            )
             if not is_crowded.any():
                 break
-            knots = np.union1d(knots, (knots[:-1] + knots[1:])[is_crowded] / 2)
-        tails = log_sum_from(np.append(self._log_mass(knots[:-1], knots[1:]), -self._hazard(knots[-1:]) - knots[-1]))
+            middles = (knots[:-1] + knots[1:])[is_crowded] / 2
+            order = np.argsort(knots := np.concatenate([knots, middles]))
+            knots, hazard = knots[order], np.concatenate([hazard, self._hazard(middles)])[order]
+        masses = self._log_mass(knots[:-1], knots[1:], hazard[:-1], hazard[1:])
+        tails = log_sum_from(np.append(masses, -hazard[-1] - knots[-1]))
 
         def level(points: Floats) -> Floats:
-            following = np.minimum(np.searchsorted(knots, points), len(knots) - 1)
-            return -np.logaddexp(self._log_mass(points, knots[following]), tails[following])
+            above = np.minimum(np.searchsorted(knots, points), len(knots) - 1)
+            return -np.logaddexp(
+                self._log_mass(points, knots[above], self._hazard(points), hazard[above]), tails[above]
+            )
 
         return knots, -tails, level
 
-    def _log_mass(self, low: Floats, high: Floats) -> Floats:
+    def _log_mass(self, low: Floats, high: Floats, hazard: Floats, hazard_above: Floats) -> Floats:
         """The log of the integral of p(x) / x over a cell: the cell's exact probability over its harmonic mean x."""
-        hazard = self._hazard(low)
-        rise = np.maximum(self._hazard(high) - hazard, 0)
+        rise = np.maximum(hazard_above - hazard, 0)
         # Far into a light tail the mass sits at the start of the cell, so the nodes go there.
         reach = (high - low) / np.maximum(rise / _NEGLIGIBLE, 1)
-        offsets = reach[..., None] * (_NODES + 1) / 2
-        logs = self._log_density(low[..., None] + offsets)
-        density = _WEIGHTS * np.exp(logs - logs.max(axis=-1, keepdims=True))
-        stretch = (density * np.exp(offsets)).sum(axis=-1) / density.sum(axis=-1)
+        stretches = np.exp(np.multiply.outer((_NODES + 1) / 2, reach))
+        logs = np.fmax(self.family.log_density(np.exp(low) * stretches, *self.parameters), -_HUGE)
+        density = (np.exp(logs - logs.max(axis=0)).T * _WEIGHTS).T
+        stretch = (density * stretches).sum(axis=0) / density.sum(axis=0)
         return np.log(-np.expm1(-rise) / stretch) - hazard - low
+
+
+def _inverse_spline(
+    target: Floats, cell: Ints, knots: Floats, levels: Floats, log_slopes: Floats
+) -> tuple[Floats, Floats]:
+    """Where the level reaches `target`, by Hermite's cubic in its cell, and how fast the log slope changes there."""
+    widths, rises = knots[1:] - knots[:-1], levels[1:] - levels[:-1]
+    # A slope is the difference of two logs as large as the level, so far out it is only rounding error.
+    bends = np.where(levels[1:] < 1e6, np.abs(log_slopes[1:] - log_slopes[:-1]) / widths, np.inf)
+    # Where the slope changes manyfold within a cell, a straight line is the safer guess.
+    first, second = (
+        np.where(bends * widths < 2, rises * np.exp(-end) - widths, 0)[cell]
+        for end in (log_slopes[:-1], log_slopes[1:])
+    )
+    share = np.fmax(np.fmin((target - levels[cell]) / rises[cell], 1), 0)
+    curved = (1 - share) * (first * (1 - share) - second * share)
+    return knots[cell] + share * (widths[cell] + np.where(np.isfinite(curved), curved, 0)), bends[cell]
 
 
 def _logs(x: Floats) -> Floats:
