@@ -12,8 +12,8 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.checks.folds import make_folds, thinned
 from baserate.priors.data.observations import Observations
 from baserate.priors.data.timeline import Timeline
-from baserate.priors.models.blend import family_curve
-from baserate.priors.models.curve import Curve
+from baserate.priors.models.blend import family_curves
+from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.empirical import estimate
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.model import ImproperError, Model, rise_of
@@ -24,6 +24,7 @@ from baserate.priors.models.present import GroupTrend, at_present
 LEAST_FINISHED = 10
 _MOST_ROWS = 50_000
 _QUANTILES = np.array([0.1, 0.5, 0.9])
+_RISES = rise_of(_QUANTILES)
 _T_SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 _OUTCOMES = rise_of((np.arange(400) + 0.5) / 400)
 
@@ -110,7 +111,7 @@ def _scores(full: GroupPrior, pairs: Sequence[tuple[GroupPrior, Observations]], 
     curve = full.unweighted.curve
     t = curve.predict(0, _T_SHARES * curve.chance_by(0, full.seen[1] * (1 + 1e-9)))[0]
     results, weights = defaultdict(list), []
-    for trained, test in pairs:
+    for models, (_, test) in zip(_models([trained for trained, _ in pairs]), pairs, strict=True):
         beyond = np.where(test.censored, test.lower, test.upper)[:, None] >= t
         weights.append(test.weight @ beyond)
         truth, horizon = _truth(test, curve)
@@ -119,16 +120,18 @@ def _scores(full: GroupPrior, pairs: Sequence[tuple[GroupPrior, Observations]], 
             outcomes = truth.total(t, _OUTCOMES, sampling)
         except ImproperError:
             return []
-        for name, model in _models(trained).items():
-            if sampling == "survival" or not model.endless:
-                results[name].append(_judge(model.predict(t, _QUANTILES, sampling), outcomes, horizon, cap))
+        models = {name: model for name, model in models.items() if sampling == "survival" or not model.endless}
+        predicted = np.array([model.total(t, _RISES, sampling) for model in models.values()])
+        for name, judged in zip(models, _judge(predicted, outcomes, horizon, cap), strict=True):
+            results[name].append(judged)
     if not np.any(weights):
         return []
     tested = sum(test.n for _, test in pairs)
     scores = []
-    for name, judged in results.items():
-        if len(judged) == len(pairs):
-            loss, covered, checked = np.average(np.vstack(judged), axis=0, weights=np.concatenate(weights)).tolist()
+    weight = np.concatenate(weights)
+    for name, of_trials in results.items():
+        if len(of_trials) == len(pairs):
+            loss, covered, checked = np.average(np.concatenate(of_trials), axis=0, weights=weight).tolist()
             scores.append(Score(name, loss, covered / checked if checked else np.nan, tested, checked))
     return sorted(scores, key=lambda score: score.pinball_loss)
 
@@ -146,20 +149,36 @@ def _truth(test: Observations, tail: Curve) -> tuple[Curve, float]:
     return known.continued_by(tail), last if is_open else np.inf
 
 
-def _models(trained: GroupPrior) -> dict[str, Model]:
-    assert trained.served
-    families = {fit.family: family_curve(fit, trained.served.curve.knots) for fit in trained.fits if not fit.failure}
-    return {"best": trained.model("best"), "empirical": trained.model("empirical"), "gott": GOTT} | families
+def _models(trained: Sequence[GroupPrior]) -> list[dict[str, Model]]:
+    """Each trial's models, by name."""
+    fits = [
+        [(fit, part.served.curve.knots) for fit in part.fits if part.served and not fit.failure] for part in trained
+    ]
+    curves = iter(family_curves([pair for pairs in fits for pair in pairs]))
+    return [
+        {"best": part.model("best"), "empirical": part.model("empirical"), "gott": GOTT}
+        | {fit.family: next(curves) for fit, _ in pairs}
+        for part, pairs in zip(trained, fits, strict=True)
+    ]
 
 
 def _judge(predicted: Floats, outcomes: Floats, horizon: float, cap: float) -> Floats:
-    """For each t: the loss, the share covered or 0, and whether the interval ends soon enough to be checked.
+    """For each model and t: the loss, the share covered or 0, and whether the interval ends soon enough to be checked.
 
-    Totals are cut at the horizon, which keeps the loss proper under censoring.
+    `predicted` is [model, t, quantile], and `outcomes` has a rising row of equally likely totals for each t. Totals are
+    cut at the horizon, which keeps the loss proper under censoring.
     """
-    error = np.log(np.minimum(outcomes, cap))[:, None, :] - np.log(np.minimum(predicted, cap))[:, :, None]
-    loss = np.maximum(_QUANTILES[:, None] * error, (_QUANTILES[:, None] - 1) * error).mean(axis=(1, 2))
-    covered = (outcomes >= predicted[:, :1] * (1 - 1e-9)) & (outcomes <= predicted[:, -1:] * (1 + 1e-9))
+    logs, guesses = np.log(np.minimum(outcomes, cap)), np.log(np.minimum(predicted, cap))
+    low, high = predicted[..., 0], predicted[..., -1]
+    below, covered = np.empty(predicted.shape, np.intp), np.empty(low.shape)
+    for at, totals in enumerate(outcomes):
+        below[:, at] = logs[at].searchsorted(guesses[:, at])
+        covered[:, at] = totals.searchsorted(high[:, at] * (1 + 1e-9), "right") - totals.searchsorted(
+            low[:, at] * (1 - 1e-9)
+        )
+    sums, count = cumulative(logs), outcomes.shape[1]
+    overshoot = below * guesses - sums[np.arange(len(sums))[:, None], below]
+    loss = (_QUANTILES * (sums[:, -1:] - count * guesses) + overshoot).mean(axis=-1) / count
     # An interval that ends in "never" holds every total past its lower end, whatever happens later.
-    checked = np.where(np.isinf(predicted[:, -1]), predicted[:, 0], predicted[:, -1]) * (1 + 1e-9) < horizon
-    return np.column_stack([loss, covered.mean(axis=1) * checked, checked])
+    checked = np.where(np.isinf(high), low, high) * (1 + 1e-9) < horizon
+    return np.stack([np.maximum(loss, 0), covered / count * checked, checked], axis=-1)

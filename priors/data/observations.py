@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError
 
+_FEW_ROWS = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
@@ -103,7 +105,7 @@ class Observations:
 
     def tally(self) -> Observations:
         """Equal rows merged into one with their summed weight, in a fixed order, without the rows of weight 0."""
-        order = np.lexsort((self.weight, self.entry, self.upper, self.lower))
+        order = self._order()
         rows = self.take(order[self.weight[order] > 0])
         is_new = np.ones(len(rows), dtype=bool)
         is_new[1:] = np.any([column[1:] != column[:-1] for column in (rows.lower, rows.upper, rows.entry)], axis=0)
@@ -111,6 +113,24 @@ class Observations:
             is_new[1:] |= rows.unseen[1:] != rows.unseen[:-1]
         firsts = np.flatnonzero(is_new)
         return replace(rows.take(firsts), weight=np.add.reduceat(rows.weight, firsts), zeros=self.zeros)
+
+    def _order(self) -> Ints:
+        """By lower bound, upper bound, entry and weight. Only ties that differ need the slow sort on several keys."""
+        others = [*([] if self.unseen is None else [self.unseen]), self.weight, self.entry, self.upper]
+        if len(self) < _FEW_ROWS:
+            return np.lexsort((*others, self.lower))
+        order = self.lower.argsort()
+        lower = self.lower[order]
+        is_tie, differs = lower[1:] == lower[:-1], np.zeros(len(self) - 1, bool)
+        for column in others:
+            if column.min() < column.max():
+                ordered = column[order]
+                differs |= ordered[1:] != ordered[:-1]
+        run = np.cumulative_sum(~is_tie, include_initial=True)
+        places = np.flatnonzero(np.bincount(run[1:][is_tie & differs], minlength=run[-1] + 1)[run])
+        rows = np.sort(order[places])
+        order[places] = rows[np.lexsort([column[rows] for column in (*others, self.lower)])]
+        return order
 
 
 def concatenate(parts: list[Observations]) -> Observations:

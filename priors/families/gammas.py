@@ -12,12 +12,19 @@ from baserate.priors.fitting.blocks import Block, Chunk
 from baserate.priors.fitting.family import POSITIVE, REAL, Family
 from baserate.priors.fitting.jets import Jet
 from baserate.priors.fitting.likelihood import At, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.optimiser import climb
 from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.search import search_within
+from baserate.priors.fitting.search_result import SearchResult
 
 # The incomplete gamma function has no closed derivative in its shape, so that one is a central difference.
 _STEP = 2e-4
 _SHIFTS = _STEP * np.array([[-1], [0], [1]])
 _LARGEST_Q = 20.0
+_VAGUE_Q, _VAGUE_Q_IF_WIDE = 2.0, 0.5
+"""Standard errors of q."""
+_WIDE_INTERVALS = 0.5
+"""A mean width, in standard deviations of log x."""
 
 
 def _tail_slopes(tails: Floats, density: Floats, in_z: Floats, in_shape: Floats, side: int) -> tuple[Floats, ...]:
@@ -151,6 +158,24 @@ def _generalized_starts(sample: Sample) -> list[tuple[Any, ...]]:
     return [(*symmetric_start(sample), 0.0)]
 
 
+def _generalized_search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+    """Few or wide intervals can leave q so free that the likelihood has a second peak, far from the first."""
+    found = search_within(form, sample, bounds)
+    if not len(sample.interval):
+        return found
+    width = sample.interval.total(lambda chunk: np.minimum(chunk.values[1] - chunk.values[0], 2)) / sample.finished
+    error = np.sqrt(found.covariance[:, 2, 2] / sample.finished)
+    is_vague = error > np.where(width > _WIDE_INTERVALS, _VAGUE_Q_IF_WIDE, _VAGUE_Q)
+    if len(groups := (found.is_peak & is_vague & (width > 0)).nonzero()[0]):
+        again, peak = sample.take(groups), found.theta[groups]
+        a, b = symmetric_start(again)
+        for q in (-3.0, 3.0):
+            start = peak.copy()
+            start[:, 0], start[:, 1], start[:, 2] = 3 * a + q / 2, 3 * b, q
+            found.keep_better(groups, climb(form, again, start, *bounds[:, groups]))
+    return found
+
+
 def _generalized_log_density(x: Floats, mu: Floats, sigma: Floats, q: Floats) -> Floats:
     value = special.log_gamma_density((np.log(x) - mu) / sigma, q) - np.log(sigma * x)
     # Near 0 the density is a multiple of x^(1 / (q sigma) - 1).
@@ -188,5 +213,6 @@ GENERALIZED_GAMMA = Family(
         _generalized_starts,
         lambda sample, a, b, q: (sample.centre + sample.spread * a / b, sample.spread / b, q),
         is_costly=True,
+        search=_generalized_search,
     ),
 )

@@ -12,8 +12,6 @@ from baserate.priors.fitting.jets import Jet
 from baserate.priors.fitting.likelihood import At, Charted, Form, Terms, WorkingParameter
 from baserate.priors.fitting.sample import Sample
 
-_LIKE_EXPONENTIAL = "it tends to the exponential"
-
 
 def _scale_form(stages: int, log_survival: Callable[[Floats], tuple[Floats, Floats, Floats]]) -> Form:
     """A sum of 1 or 2 exponential stages, in a = log(scale) - centre. `log_survival` takes u = x / scale."""
@@ -139,7 +137,7 @@ LOMAX = Family(
     lambda x, shape, scale: -shape * np.log1p(x / scale),
     Form(
         Terms.of(lambda y, at: _lomax_jet(y, at, True), lambda y, at: _lomax_jet(y, at, False)),
-        (WorkingParameter(), WorkingParameter(low=1e-6, at_bound=_LIKE_EXPONENTIAL)),
+        (WorkingParameter(), WorkingParameter(low=1e-6, at_bound="it tends to the exponential")),
         _lomax_starts,
         _lomax_natural,
         chart=lambda log_rate, bend: Charted(
@@ -155,12 +153,17 @@ GOMPERTZ = Family(
     _gompertz_log_survival,
     Form(
         Terms.of(_gompertz_density, _gompertz_survival, _gompertz_far_left),
-        (WorkingParameter(), WorkingParameter(low=0.0, at_bound=_LIKE_EXPONENTIAL)),
+        (WorkingParameter(), WorkingParameter(low=0.0)),
         _gompertz_starts,
         lambda sample, a, b: (
             b / sample.spread,
             np.exp(-a - b * sample.centre / sample.spread - np.log(sample.spread)),
         ),
         logarithmic=False,
+        # The likelihood is highest at a negative shape, for which some items would never end.
+        objection=(
+            "the hazard of these rows falls with age, and this family's only rises",
+            lambda _, a, b, *cure: b <= 0,
+        ),
     ),
 )

@@ -132,6 +132,10 @@ class Block:
             return self.with_values(np.sort(self.values))
         # Equal intervals share this key and unequal ones hardly ever do; one sort costs far less than a lexsort.
         key = self.values[0] if len(self.values) == 1 else self.values[0] + self.values[1] / np.pi
+        falls = key[1:] < key[:-1]
+        falls[self.starts[self.present[1:]] - 1] = False
+        if not falls.any():
+            return self
         order = key.argsort(kind=None if self.weight is None else "stable")
         if len(self.counts) > 1:
             order = order[self.codes.astype(np.min_scalar_type(len(self.counts)))[order].argsort(kind="stable")]

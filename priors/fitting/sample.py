@@ -13,8 +13,8 @@ from baserate.priors.fitting.blocks import Block, Chunk
 from baserate.priors.fitting.grids import cell_means, gauss_points
 
 _LONG_BLOCK = 2000
-_FINE_CELLS = 64
-_WIDE_CELLS = 16
+FINE_CELLS = 64
+WIDE_CELLS = 16
 
 
 @dataclass(eq=False)
@@ -68,12 +68,12 @@ class Sample:
     @cached_property
     def condensed(self) -> Sample:
         """With a few thousand rows in place of each long block, which give its likelihood to about ten digits."""
-        return self._on_grid(self, _FINE_CELLS)
+        return self._on_grid(self, FINE_CELLS)
 
     @cached_property
     def condensed_widely(self) -> Sample:
         """The same with wider cells, to check `condensed` against."""
-        return self._on_grid(self.condensed, _WIDE_CELLS)
+        return self._on_grid(self.condensed, WIDE_CELLS)
 
     @cached_property
     def coarse(self) -> Sample:

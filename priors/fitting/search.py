@@ -5,14 +5,16 @@ import numpy as np
 from baserate.priors.arrays import Floats
 from baserate.priors.fitting.likelihood import Form, log_likelihood
 from baserate.priors.fitting.optimiser import climb
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import FINE_CELLS, WIDE_CELLS, Sample
 from baserate.priors.fitting.search_result import SearchResult
 
 _MANY_ROWS = 4000
 _MANY_COSTLY_ROWS = 400
-_WORTH_CONDENSING = 12
-# In log-likelihood per item. The condensed rows then err by about 1/256 of this.
+_HUGE = 200_000
+_HUGE_IF_COSTLY = 2500
+# In log-likelihood per item. The error of the condensed rows is this many times less than the gap between the grids.
 _GRIDS_AGREE = 3e-7
+_ERROR_RATIO = (FINE_CELLS / WIDE_CELLS) ** 4 - 1
 
 
 def maximise(form: Form, sample: Sample) -> SearchResult:
@@ -26,9 +28,9 @@ def bounds_of(form: Form, sample: Sample) -> Floats:
 
 def search_within(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     """The highest point that the family's starts lead to. A group's own size decides how it is searched."""
-    many = _MANY_COSTLY_ROWS if form.is_costly else _MANY_ROWS
+    many, huge = (_MANY_COSTLY_ROWS, _HUGE_IF_COSTLY) if form.is_costly else (_MANY_ROWS, _HUGE)
     way = (sample.rows > many).astype(int)
-    if not form.has_kinks and (is_huge := sample.rows > _WORTH_CONDENSING * many).any():
+    if not form.has_kinks and (is_huge := sample.rows > huge).any():
         way += is_huge & sample.is_long.any(axis=0)
     searches = _from_each_start, _from_coarse_copy, _on_condensed_rows
     if (way == way[0]).all():
@@ -54,6 +56,8 @@ def _on_condensed_rows(form: Form, sample: Sample, bounds: Floats) -> SearchResu
     """Goes back to the rows themselves only where two widths of cell give different likelihoods."""
     found = _from_coarse_copy(form, sample.condensed, bounds)
     gap = log_likelihood(form, sample.condensed_widely, found.theta)[:, 0] - found.value
+    # Richardson's extrapolation to cells of no width.
+    found.value -= np.where(found.is_peak, gap / _ERROR_RATIO, 0)
     if len(doubtful := (~(np.abs(gap) < _GRIDS_AGREE)).nonzero()[0]):
         found.put(doubtful, _from_coarse_copy(form, sample.take(doubtful), bounds[:, doubtful]))
     return found

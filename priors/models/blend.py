@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -30,6 +32,8 @@ _LEAST_HEAP = 1 / 200
 _MOST_ROUNDS = 30
 _LAST_HAZARD = 1e12
 _POPULATION_ROWS = 1e9
+_CURVES_AT_ONCE = 512
+_BELOW, _ABOVE = np.linspace(0, 1, 40), np.linspace(0, 1, 80)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +45,12 @@ class Blend:
     """For a curve of each item: the standard error that its features' effects add to the log odds of having ended."""
 
 
-def blend(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Blend:
-    """In each cell, the chance of ending is (ended + k * the families' chance) / (at risk + k).
+def blend(data: Observations, base: Curve) -> Blend:
+    """Joins a tally of rows with `base`, the average of its fitted families, into one proper distribution.
 
-    This is the posterior mean of a beta process centred on the families, so it is one proper distribution.
-    `data` must be a tally.
+    In each cell, the chance of ending is (ended + k * the families' chance) / (at risk + k). This is the posterior mean
+    of a beta process centred on the families.
     """
-    base = average(data, fits, pool)
     if data.population:
         data = replace(data, weight=data.weight * (_POPULATION_ROWS / data.n))
     table = RiskTable(data, base.knots)
@@ -81,9 +84,24 @@ def _local_ratio(rises: Floats, ended: Floats, at_risk: Floats) -> Floats:
     return (nearby(seen) + _NEIGHBOURS) / (nearby(expected) + _NEIGHBOURS)
 
 
-def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -> Curve:
-    """The mixture of the families, and of the pool, each weighted by how well it is expected to predict."""
-    knots = _knots(data)
+def averages(samples: Sequence[tuple[Observations, Sequence[Fit], Pool | None]]) -> list[Curve]:
+    """For each sample, the mixture of its fits and its pool, each weighted by how well it is expected to predict."""
+    knots = [_knots(data) for data, _, _ in samples]
+    shares = [_shares(*sample) for sample in samples]
+    curves = iter(family_curves([(fit, at) for (fits, _), at in zip(shares, knots, strict=True) for fit, _ in fits]))
+    return [
+        _mixture(
+            [(next(curves), weight) for _, weight in fits]
+            + [(Curve(at, curve.hazard_at(at), curve.endless), weight) for curve, weight in borrowed]
+        )
+        for (fits, borrowed), at in zip(shares, knots, strict=True)
+    ]
+
+
+def _shares(
+    data: Observations, fits: Sequence[Fit], pool: Pool | None
+) -> tuple[list[tuple[Fit, float]], list[tuple[Curve, float]]]:
+    """The fits that count, and the pool's curve if that does, each with its weight."""
     worked = [fit for fit in fits if not fit.failure]
     if data.entry.any():
         # A component can settle on the few rows that entered first and take most of the mass, as Kaplan-Meier does.
@@ -96,18 +114,34 @@ def average(data: Observations, fits: Sequence[Fit], pool: Pool | None = None) -
     weights = np.append(weights / weights.sum() * (1 - borrowed), borrowed)
     # However slight its weight, the heaviest tail would rule far out.
     weights[weights < _LEAST_WEIGHT * weights.max()] = 0
-    parts = [(family_curve(fit, knots), weight) for fit, weight in zip(worked, weights, strict=False) if weight]
-    if offered and weights[-1]:
-        parts.append((Curve(knots, offered.hazard_at(knots), offered.endless), weights[-1]))
-    hazard = -np.logaddexp.reduce([np.log(weight) - curve.hazard for curve, weight in parts])
+    counted = [(fit, weight) for fit, weight in zip(worked, weights.tolist(), strict=False) if weight]
+    return counted, [(offered, weights[-1])] if offered and weights[-1] else []
+
+
+def _mixture(parts: Sequence[tuple[Curve, float]]) -> Curve:
+    """Of weighted curves that share their knots."""
+    logs = np.log([weight for _, weight in parts])[:, None] - np.array([curve.hazard for curve, _ in parts])
+    hazard = -np.logaddexp.reduce(logs)
     keep = slice(int(np.searchsorted(hazard, _LAST_HAZARD / 2)) + 1)
-    return Curve(knots[keep], np.maximum.accumulate(hazard[keep]) - hazard[0], any(curve.endless for curve, _ in parts))
+    endless = any(curve.endless for curve, _ in parts)
+    return Curve(parts[0][0].knots[keep], np.maximum.accumulate(hazard[keep]) - hazard[0], endless)
 
 
-def family_curve(fit: Fit, knots: Floats) -> Curve:
-    with np.errstate(all="ignore"):
-        hazard = np.fmin(-get_family(fit.family).log_survival(knots, *fit.parameters.values()), _LAST_HAZARD)
-    return Curve(knots, hazard - hazard[0], endless=fit.parameters.get("cure", 0) > 0)
+def family_curves(wanted: Sequence[tuple[Fit, Floats]]) -> list[Curve]:
+    """The curve of each fit at its knots. Fits of one family are evaluated together, which is several times faster."""
+    places = defaultdict(list)
+    for place, (fit, _) in enumerate(wanted):
+        places[fit.family, place // _CURVES_AT_ONCE].append(place)
+    curves = {}
+    for (family, _), alike in places.items():
+        fits, knots = zip(*(wanted[place] for place in alike), strict=True)
+        sizes = [len(at) for at in knots]
+        parameters = np.array([list(fit.parameters.values()) for fit in fits]).T.repeat(sizes, axis=1)
+        hazards = np.fmin(-get_family(family).log_survival(np.concatenate(knots), *parameters), _LAST_HAZARD)
+        for place, fit, at, end in zip(alike, fits, knots, accumulate(sizes), strict=True):
+            hazard = hazards[end - len(at) : end]
+            curves[place] = Curve(at, hazard - hazard[0], endless=fit.parameters.get("cure", 0) > 0)
+    return [curves[place] for place in range(len(wanted))]
 
 
 def _score(fit: Fit, data: Observations) -> float:
@@ -126,7 +160,7 @@ def _knots(data: Observations) -> Floats:
     low, high = (np.log(bounds.min()), np.log(bounds.max())) if len(bounds) else (0.0, 0.0)
     step = max(high - low, 0.01) / 100
     grid = np.concatenate(
-        [low - np.geomspace(step, 14, 40), np.arange(low + step / 2, high, step), high + np.geomspace(step, 30, 80)]
+        [low - step * (14 / step) ** _BELOW, np.arange(low + step / 2, high, step), high + step * (30 / step) ** _ABOVE]
     )
     return np.union1d(np.exp(grid), _data_knots(data))
 

@@ -22,15 +22,18 @@ def prediction_functions(
 ) -> Iterator[tuple[str, str, Forecast]]:
     """(model, rule, forecast) wherever the posterior is proper. Without `detailed`, only `best`, on a coarser grid."""
     t = np.union1d(_grid(part, detailed), also_t)
+    forecasters = {
+        sampling: part.forecaster(
+            np.append(0, t) if sampling == "survival" and part.observations else t,
+            _QUANTILES if detailed else _FEW_QUANTILES,
+            sampling,
+        )
+        for sampling in SAMPLING_RULES
+    }
     for model in part.model_names if detailed else ["best"]:
-        for sampling in SAMPLING_RULES:
+        for sampling, forecast in forecasters.items():
             with suppress(ImproperError):
-                points = np.append(0, t) if sampling == "survival" and part.observations else t
-                yield (
-                    model,
-                    sampling,
-                    part.forecast(points, _QUANTILES if detailed else _FEW_QUANTILES, sampling, model),
-                )
+                yield model, sampling, forecast(model)
 
 
 def _grid(part: GroupPrior, detailed: bool) -> Floats:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from baserate.priors.data.groups import Groups
 from baserate.priors.data.observations import Observations, amounts, concatenate
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.families import FAMILIES
-from baserate.priors.models.blend import Blend, average, blend
+from baserate.priors.models.blend import Blend, averages, blend
 from baserate.priors.models.curve import Curve
 from baserate.priors.models.empirical import Empirical, estimate
 from baserate.priors.models.fits import Fit, rank_groups
@@ -24,6 +24,7 @@ from baserate.priors.models.pooling import Pool
 from baserate.priors.models.recency import Recency
 from baserate.priors.models.uncertainty import rise_bounds
 
+_BLENDED_AT_ONCE = 256
 _PLATEAU_FAMILIES = ("weibull_cure", "lognormal_cure", "loglogistic_cure", "gamma_cure")
 
 
@@ -124,26 +125,40 @@ class GroupPrior:
         return family_model(fit.family, fit.parameters)
 
     def forecast(self, t: ArrayLike, quantiles: ArrayLike, sampling: str, model: str = "best") -> Forecast:
-        chosen, times, shares = self.model(model), amounts(t, "t"), amounts(quantiles, "quantile")
-        if chosen is GOTT:
-            return Forecast.of(chosen, times, shares, sampling)
-        rise = rise_of(shares)
-        basis = self.served if model.casefold() == "best" else self.unweighted
-        if basis and self.observations and not self.observations.population:
+        """A model's quantiles of the total at each t, with their error bars."""
+        return self.forecaster(t, quantiles, sampling)(model)
+
+    def forecaster(self, t: ArrayLike, quantiles: ArrayLike, sampling: str) -> Callable[[str], Forecast]:
+        """`forecast` as a function of the model's name. The models share the work on their error bars."""
+        times, shares = amounts(t, "t"), amounts(quantiles, "quantile")
+        rise, (first, last) = rise_of(shares), self.seen
+
+        @cache
+        def with_bounds(basis: Blend) -> Floats:
             below, above = rise_bounds(basis, times, rise, sampling)
-            rises = np.hstack([np.broadcast_to(rise, below.shape), below, above])
-            total, low, high = np.hsplit(chosen.total(times, rises, sampling), 3)
-        else:
-            total = chosen.total(times, rise, sampling)
-            low = high = np.full_like(total, np.nan)
-        first, last = self.seen
-        return Forecast(times, shares, total, low, high, (times < first)[:, None] | (total > last * (1 + 1e-9)))
+            return np.hstack([np.broadcast_to(rise, below.shape), below, above])
+
+        def forecast(model: str) -> Forecast:
+            chosen = self.model(model)
+            if chosen is GOTT:
+                return Forecast.of(chosen, times, shares, sampling)
+            basis = self.served if model.casefold() == "best" else self.unweighted
+            if basis and self.observations and not self.observations.population:
+                totals = chosen.total(times, with_bounds(basis), sampling)
+                total, low, high = totals.reshape(len(times), 3, len(rise)).swapaxes(0, 1)
+            else:
+                total = chosen.total(times, rise, sampling)
+                low = high = np.full_like(total, np.nan)
+            return Forecast(times, shares, total, low, high, (times < first)[:, None] | (total > last * (1 + 1e-9)))
+
+        return forecast
 
     def pool(self, rows: Observations, codes: Ints) -> Pool | None:
         """What the groups of this part's `rows` can borrow. A population's are known in full, and borrow nothing."""
         if not self.unweighted or not self.observations or self.observations.population:
             return None
-        return Pool.of(self.unweighted.curve, average(self.observations, _servable(self.fits)), rows, codes)
+        [smooth] = averages([(self.observations, _servable(self.fits), None)])
+        return Pool.of(self.unweighted.curve, smooth, rows, codes)
 
 
 @dataclass(frozen=True)
@@ -164,10 +179,14 @@ class Fitter:
 
     def parts(self, samples: Sequence[Observations], pools: Sequence[Pool | None]) -> list[GroupPrior]:
         """All samples are fitted as one batch. One that no family fits, and that has no pool, serves nothing."""
-        return [
-            GroupPrior(sample, fits, blend(sample, _servable(fits), pool) if pool or not fits[0].failure else None)
-            for sample, fits, pool in zip(samples, self._rank(samples), pools, strict=True)
-        ]
+        ranked, parts = self._rank(samples), []
+        for first in range(0, len(samples), _BLENDED_AT_ONCE):
+            run = range(first, min(first + _BLENDED_AT_ONCE, len(samples)))
+            served = [at for at in run if pools[at] or not ranked[at][0].failure]
+            bases = averages([(samples[at], _servable(ranked[at]), pools[at]) for at in served])
+            blends = {at: blend(samples[at], base) for at, base in zip(served, bases, strict=True)}
+            parts += [GroupPrior(samples[at], ranked[at], blends.get(at)) for at in run]
+        return parts
 
     def _rank(self, samples: Sequence[Observations]) -> list[tuple[Fit, ...]]:
         plain = self.families or list(FAMILIES)

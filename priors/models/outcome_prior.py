@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from baserate.priors.arrays import Floats
 from baserate.priors.errors import InputError
-from baserate.priors.models.blend import family_curve
+from baserate.priors.models.blend import family_curves
 from baserate.priors.models.curve import Curve, interpolate
 from baserate.priors.models.endings import Endings
 from baserate.priors.models.group_prior import GroupPrior
@@ -29,7 +29,7 @@ class OutcomePrior(GroupPrior):
             raise InputError(f"The model {model} knows nothing of outcomes. Leave out --model or --outcome.")
         if not isinstance(chosen, Curve):
             (fit,) = (fit for fit in part.fits if fit.family == model.replace("-", "_"))
-            chosen = family_curve(fit, basis.curve.knots)
+            [chosen] = family_curves([(fit, basis.curve.knots)])
         if chosen is not basis.curve:
             basis = replace(basis, curve=chosen, variance=interpolate(chosen.knots, basis.curve.knots, basis.variance))
         way = endings.names.index(outcome)

@@ -135,7 +135,7 @@ class FamilyModel(Model):
         return solved
 
     def _lattice(self, u: Floats, least: float, most: float) -> Floats:
-        """Even steps, from the smallest u or where the hazard nears `least`, past the largest and a hazard of `most`."""
+        """Even steps, from the smallest u or where the hazard nears `least`, past the largest u and `most`."""
         bottom, top = np.floor(u.min()), u.max()
         # Most hazards pass both within a few steps, so the far steps are tried only if need be.
         steps = np.arange(max(bottom, np.floor(top if top > -_LOG_RANGE else 0) - 30), max(top, 0) + 21)

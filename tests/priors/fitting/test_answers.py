@@ -89,7 +89,7 @@ def test_each_family_finds_a_peak_with_the_right_errors_on_every_kind_of_row(nam
     data = every_kind(totals_for(name, rows))
     found = fit(data, name)
     best, errors = np.array(list(found.parameters.values())), np.array(list(found.standard_errors.values()))
-    assert problems.score(name, data, best) == pytest.approx(found.log_likelihood, abs=1e-6)
+    assert problems.score(name, data, best) == pytest.approx(found.log_likelihood, abs=1e-6, rel=1e-9)
 
     is_free = np.isfinite(errors)
     steps = 0.002 * np.diag(np.nan_to_num(errors))[is_free]

@@ -77,7 +77,7 @@ def test_no_hump_collapses_onto_a_heap(resolution):
     [
         (values(np.arange(1, 9)), "generalized_gamma", "no finite maximum"),
         (values(np.arange(1, 9)), "lomax", "no finite maximum: it tends to the exponential"),
-        (values(X**3), "gompertz", "no finite maximum: it tends to the exponential"),
+        (values(X**3), "gompertz", "the hazard of these rows falls with age"),
         (values([1, 2, 3], [0, 0, 1]), "weibull", "no finite maximum: one value agrees"),
         (intervals([1, 2], [2, 3]), "lognormal", "no finite maximum: one value agrees"),
         (intervals([0, 0], [2, 3]), "exponential", "below a bound"),
@@ -186,3 +186,27 @@ def test_any_small_sample_gets_a_fit_or_a_reason(rows):
     lower, width, late = np.array([(1, 0, 0), *rows]).T
     for found in rank_fits(intervals(lower, lower + width, entry=lower * late), [*FAMILIES, "weibull_cure"]):
         assert bool(found.failure) != bool(found.parameters and math.isfinite(found.log_likelihood))
+
+
+def test_the_generalized_gamma_looks_past_its_first_peak_on_few_or_wide_intervals(problems):
+    """lifelines reaches -26.1907 on the first. On the second it passes the peak, on its way to a sharp edge."""
+    assert fit(problems.problem(394).data, "generalized_gamma").log_likelihood == pytest.approx(-26.1907, abs=1e-4)
+    assert "q grows without limit" in fit(problems.problem(74).data, "generalized_gamma").failure
+
+
+@pytest.mark.parametrize("family", ["gamma", "weibull", "gompertz", "lognormal_mixture", "generalized_gamma"])
+@pytest.mark.parametrize("width", [0.5, 0.002])
+def test_condensing_a_long_sample_does_not_move_its_fit(family, width, problems, monkeypatch):
+    """The narrow hump lies within one cell of the grid."""
+    random = np.random.default_rng(0)
+    totals = np.where(random.random(20_000) < 0.4, random.lognormal(0, width, 20_000), 4 * random.weibull(2, 20_000))
+    stop = random.uniform(0, 12, 20_000)
+    data = values(np.minimum(totals, stop), totals < stop)
+    fits = []
+    for rows in (0, np.inf):
+        monkeypatch.setattr("baserate.priors.fitting.search._HUGE", rows)
+        monkeypatch.setattr("baserate.priors.fitting.search._HUGE_IF_COSTLY", rows)
+        fits.append(fit(data, family))
+    condensed, whole = fits
+    assert condensed.parameters == pytest.approx(whole.parameters, rel=1e-5)
+    assert condensed.log_likelihood == pytest.approx(problems.score(family, data, whole.parameters.values()), abs=1e-4)

@@ -1,6 +1,7 @@
 """Groups and resamples as a batch."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from baserate.priors import InputError, Observations
@@ -95,3 +96,14 @@ def test_bootstrap_counts_resamples_without_a_fit():
     assert np.isnan(bootstrap_fit(Observations.from_values([1, 2, 3]), "lomax", 20).intervals["shape"]).all()
     with pytest.raises(InputError, match="whole population"):
         bootstrap_fit(Observations.from_values([1, 2, 3], population=True), "weibull")
+
+
+def test_a_long_tally_is_sorted_and_merged_as_a_table_would_be():
+    random = np.random.default_rng(0)
+    lower = random.integers(2, 900, 5000).astype(float)
+    upper = lower + random.choice([0, 0, 0, 1, np.inf], 5000)
+    columns = {"lower": lower, "upper": upper, "entry": random.choice([0.0, 0.0, 0.0, 1.0], 5000)}
+    weight = random.integers(1, 4, 5000).astype(float)
+    expected = pd.DataFrame(columns | {"weight": weight}).groupby(list(columns), as_index=False).sum()
+    tally = Observations.from_intervals(**columns, weight=weight).tally()
+    assert {name: getattr(tally, name).tolist() for name in expected} == expected.to_dict("list")
