@@ -1,4 +1,4 @@
-"""Boosts a factor on each item's hazard in each stage of its life, with LightGBM."""
+"""Boosts trees with LightGBM, for as many rounds as help on held-out rows."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ from baserate.priors.models.features.trees import Leaves
 _MOST_ROUNDS = 120
 _PATIENCE = 8
 _EVERY_CODE = 2**64 - 1
+_BY_OBJECTIVE: dict[str, dict[str, Any]] = {"poisson": {}, "l2": {"learning_rate": 0.1, "extra_trees": True, "min_data_in_leaf": 5}}
 # One thread, and a layout that is not chosen by timing, give the same trees on every machine.
 _SETTINGS = {
-    "objective": "poisson",
     "learning_rate": 0.2,
     "poisson_max_delta_step": 0.3,
     "lambda_l2": 10,
@@ -38,57 +38,45 @@ _SETTINGS = {
 
 
 @dataclass(frozen=True)
-class Stays:
-    """A row for each item and each stage in which it was watched."""
-
-    item: Ints
-    stage: Ints
-    share: Floats
-    """Of the stage's hazard, how much the item was exposed to."""
-    ended: Bools
-    weight: Floats
-
-
-@dataclass(frozen=True)
-class Start:
-    """What the trees are given, by a model that was fitted to the same rows as they are."""
+class Lesson:
+    """Rows for trees to learn from, each about one item in one stage, as a model without the trees leaves them."""
 
     inputs: Sequence[Ints]
-    rises: Floats
-    """An array [item, stage] of that model's hazards."""
+    """By item, not by row."""
+    item: Ints
+    stage: Ints
+    target: Floats
+    weight: Floats
+    offset: Floats
 
 
 def boost(
-    stays: Stays, unordered: Collection[int], whole: Start, by_fold: Mapping[int, Start], folds: Ints
+    objective: str, unordered: Collection[int], whole: Lesson, by_fold: Mapping[int, Lesson], folds: Ints
 ) -> list[Leaves]:
     """The trees from all rows, then those without each fold in `by_fold`; none if no tree helps on held-out rows.
 
-    `unordered` are the inputs whose codes stand for labels.
+    `objective` is "poisson" or "l2", and `unordered` are the inputs whose codes stand for labels.
     """
-    settings = _SETTINGS | {"num_leaves": int(np.clip(np.sqrt(len(folds)) / 5, 4, 24))}
+    leaves = int(np.clip(np.sqrt(len(folds)) / 5, 4, 24))
+    settings = _SETTINGS | _BY_OBJECTIVE[objective] | {"objective": objective, "num_leaves": leaves}
 
-    def rows(start: Start, chosen: Bools, like: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
-        item, stage = stays.item[chosen], stays.stage[chosen]
-        codes = np.column_stack([*start.inputs, start.inputs[0]]).astype(np.float32)
+    def rows(lesson: Lesson, chosen: Bools, like: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        codes = np.column_stack([*lesson.inputs, lesson.inputs[0]]).astype(np.float32)
         codes[codes == GAP_CODE] = np.nan
-        codes = codes[item]
-        codes[:, -1] = stage
-        return lightgbm.Dataset(
-            codes,
-            stays.ended[chosen],
-            like,
-            stays.weight[chosen],
-            init_score=np.log(np.maximum(start.rises[item, stage] * stays.share[chosen], 1e-6)),
-            categorical_feature=list(unordered),
-            params=settings,
-        )
+        codes = codes[lesson.item[chosen]]
+        codes[:, -1] = lesson.stage[chosen]
+        target, weight, offset = (column[chosen] for column in (lesson.target, lesson.weight, lesson.offset))
+        options: dict[str, Any] = {"init_score": offset, "categorical_feature": list(unordered), "params": settings}
+        return lightgbm.Dataset(codes, target, like, weight, **options)
 
     boosters, sizes = [], []
-    for fold, start in by_fold.items():
-        is_held = folds[stays.item] == fold
-        learned = rows(start, ~is_held)
-        boosters.append(lightgbm.Booster(settings, learned).add_valid(rows(start, is_held, learned), "held out"))
-        sizes.append(stays.weight[is_held].sum())
+    for fold, lesson in by_fold.items():
+        is_held = folds[lesson.item] == fold
+        if is_held.all() or not is_held.any():
+            return []
+        learned = rows(lesson, ~is_held)
+        boosters.append(lightgbm.Booster(settings, learned).add_valid(rows(lesson, is_held, learned), "held out"))
+        sizes.append(lesson.weight[is_held].sum())
     losses: list[float] = []
     while not losses or len(losses) <= min(_MOST_ROUNDS, int(np.argmin(losses)) + _PATIENCE):
         for booster in boosters if losses else ():
@@ -96,7 +84,7 @@ def boost(
         losses.append(np.dot(sizes, [booster.eval_valid()[0][2] for booster in boosters]))
     if not (rounds := int(np.argmin(losses))):
         return []
-    final = lightgbm.Booster(settings, rows(whole, np.ones(len(stays.item), bool)))
+    final = lightgbm.Booster(settings, rows(whole, np.ones(len(whole.item), bool)))
     for _ in range(rounds):
         final.update()
     return [leaves_of(booster, rounds) for booster in (final, *boosters)]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from baserate.priors.arrays import Floats
+from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, Curve
 
@@ -51,6 +51,9 @@ class Bounds:
         upper = np.where(data.lower == data.upper, data.upper * ATOM, data.upper)
         limit = np.full(len(data), ENDLESS) if limits is None else on_axis(limits * ATOM)
         return cls(on_axis(data.lower), on_axis(upper), on_axis(data.entry), limit)
+
+    def take(self, rows: Ints) -> Bounds:
+        return Bounds(self.lower[rows], self.upper[rows], self.entry[rows], self.limit[rows])
 
     def residuals(self, location: Floats, scale: Floats | float) -> list[Floats]:
         """Of `lower`, `upper`, `entry` and `limit`."""

@@ -29,6 +29,15 @@ class Boosted:
 
 
 @dataclass(frozen=True, eq=False)
+class Shifted:
+    """Trees that move the location which a regression gives an item, and the shape of the noise that is then left."""
+
+    regression: int
+    shape: Shape
+    leaves: Leaves
+
+
+@dataclass(frozen=True, eq=False)
 class Ensemble:
     terms: tuple[Term, ...]
     plain: Curve
@@ -37,6 +46,7 @@ class Ensemble:
     effects: tuple[Effects, ...]
     """One for each shape."""
     boosted: tuple[Boosted, ...] = ()
+    shifted: tuple[Shifted, ...] = ()
 
     def place(self, values: Values) -> list[Placement]:
         coded = coded_together(self.terms, values)
@@ -59,10 +69,12 @@ class Ensemble:
         """Cumulative hazards [item, knot]: the featureless one, each regression's, and each boosted one."""
         found = [np.broadcast_to(self.plain.hazard, (len(values[0]), len(self.plain.knots)))]
         found += [shape.hazards(where) for shape, where in zip(self.shapes, placed, strict=True)]
-        inputs = self.tree_inputs(values, placed) if self.boosted else []
+        inputs = self.tree_inputs(values, placed) if self.boosted or self.shifted else []
         for trees in self.boosted:
             factors = np.exp(trees.leaves.sums(inputs, len(trees.stages) - 1))
             found.append(cumulative(np.diff(found[trees.start]) * np.repeat(factors, np.diff(trees.stages), axis=1)))
+        for shift in self.shifted:
+            found.append(shift.shape.hazards(placed[shift.regression].moved(shift.leaves.sums(inputs, 1)[:, 0])))
         return found
 
 

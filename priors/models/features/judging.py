@@ -16,7 +16,7 @@ from baserate.priors.models.features.sample import Sample
 
 _MOST_JUDGED = 8000
 _BINS = 12
-_HEAD_START = 4.0
+_HEAD_START = 8.0
 """Each candidate counts as having won this many items, which steadies the weights of a small sample."""
 _PLAIN_HEAD_START = 1.0
 _QUANTILES = np.array([0.1, 0.5, 0.9])

@@ -15,6 +15,7 @@ from baserate.priors.models.features.candidates import choose_knots, fit_candida
 from baserate.priors.models.features.donors import Background
 from baserate.priors.models.features.judging import Verdict
 from baserate.priors.models.features.model import FeatureModel
+from baserate.priors.models.features.regression import relative_doubt
 from baserate.priors.models.features.sample import Sample
 from baserate.priors.models.features.terms import GROUP
 from baserate.priors.models.features.trend import recency_of, recent_weights
@@ -55,7 +56,8 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: End
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))
     share_seen = history.curve.chance_by(0, whole.seen[1] * ATOM).item()
-    model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen)
+    usual_doubt = 2 * float(np.quantile(relative_doubt(ensemble.place(background.values)), 0.9))
+    model = FeatureModel(ensemble, verdict.weights, history.variance[knots], background, gain, share_seen, usual_doubt)
     if items.outcomes and endings:
         model = replace(model, ways=fit_ways(sample, items.outcomes.take(sample.rows), endings))
     if not follows_time or sample.started is None or not (timeline := Timeline.of(items)):

@@ -16,11 +16,15 @@ from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.empirical import Empirical
 from baserate.priors.models.features.donors import DONORS, Background
 from baserate.priors.models.features.ensemble import Ensemble, Values, mixture
+from baserate.priors.models.features.regression import relative_doubt
 from baserate.priors.models.features.terms import GROUP, Term, coded_together
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.recency import Recency
 
 ITEMS_AT_ONCE = 1024
+# Held-out rows seldom have a new label, and lie amid the rows that were learned from. The future is less kind, so
+# curves are widened for an item whose effects are in doubt, and for all where the process has been changing.
+_DOUBT_SPREADS, _DRIFT = 0.15, 0.08
 
 Run = tuple[str, Ints, GroupPrior]
 """Items that are forecast together: their group, their row numbers and their prior."""
@@ -50,6 +54,8 @@ class FeatureModel:
     gain: Gain
     share_seen: float
     """Of all totals, the share that is no longer than the longest that was seen to end."""
+    usual_doubt: float
+    """The `relative_doubt` that the held-out items have allowed for already."""
     recency: Recency | None = None
     ways: tuple[Floats, ...] = ()
     """For each way of ending, the terms' effects on its log odds; empty where they have none."""
@@ -109,11 +115,14 @@ class FeatureModel:
     def _known(self, values: Values) -> tuple[Floats, Floats]:
         """The cumulative hazards, and in a row for each item its `odds_error` and then its `leanings`."""
         placed = self.ensemble.place(values)
-        extras = np.sqrt(np.mean([where.doubt / where.scale**2 for where in placed], axis=0))[:, None]
+        doubt = relative_doubt(placed)
+        hazard, extras = mixture(self.ensemble.candidates(values, placed), self.weights), np.sqrt(doubt)[:, None]
+        widening = np.sqrt(1 + _DOUBT_SPREADS * np.maximum(doubt - self.usual_doubt, 0) + _DRIFT * bool(self.recency))
+        hazard[widening > 1] = _widened(hazard[widening > 1], widening[widening > 1])
         if self.ways:
             coded = coded_together(self.terms, values)
             extras = np.hstack([extras, softmax([coded.sum_of(table) for table in self.ways], axis=0).T])
-        return mixture(self.ensemble.candidates(values, placed), self.weights), extras
+        return hazard, extras
 
     def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, Floats]:
         """The mixture over the values that items like these had for the terms that are left out."""
@@ -127,6 +136,13 @@ class FeatureModel:
             found.append((mixture(hazard, np.full(DONORS, 1 / DONORS)), extras.mean(axis=0)))
         hazards, all_extras = zip(*found, strict=True)
         return np.concatenate(hazards)[same], np.concatenate(all_extras)[same]
+
+
+def _widened(hazard: Floats, by: Floats) -> Floats:
+    """The same medians, with the log odds of having ended divided by a number for each item."""
+    odds = np.expm1(np.clip(hazard, 1e-300, 30)) ** (1 / by[:, None])
+    widened = np.log1p(odds) + np.maximum(hazard - 30, 0) / by[:, None]
+    return widened - widened[:, :1]
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,7 +31,6 @@ class Regressed:
     shape: Shape
     by_fold: list[Effects]
     """Each fitted without that fold."""
-    held_out: Placement
 
 
 def regress(sample: Sample, bounds: Bounds, axis: Floats) -> Regressed:
@@ -64,7 +63,7 @@ def regress(sample: Sample, bounds: Bounds, axis: Floats) -> Regressed:
             Effects(at, doubted, own, extra[0].bends, by_location[:-2], extra[1].bends, by_doubt[:-2], scale)
         )
     held_out = Placement(location, _held_out([each.place(coded).scale for each in effects[1:]], folds), doubt)
-    return Regressed(effects[0], _shape(bounds, axis, held_out), effects[1:], held_out)
+    return Regressed(effects[0], fit_shape(bounds, axis, held_out), effects[1:])
 
 
 def _fit_locations(
@@ -117,7 +116,7 @@ def _held_out(by_fold: Sequence[Floats], folds: Ints) -> Floats:
     return np.array(by_fold)[folds, np.arange(len(folds))]
 
 
-def _shape(bounds: Bounds, axis: Floats, held_out: Placement) -> Shape:
+def fit_shape(bounds: Bounds, axis: Floats, held_out: Placement) -> Shape:
     """The featureless model, fitted to the exponentials of the residuals."""
     step = len(bounds.lower) // _MOST_RESIDUALS + 1
     a, b, e = (z[::step] for z in bounds.residuals(held_out.location, held_out.scale)[:3])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +22,10 @@ class Placement(NamedTuple):
     scale: Floats
     doubt: Floats
     """The variance of the estimate of its location."""
+
+    def moved(self, by: Floats) -> Placement:
+        """By so many of each item's own scale."""
+        return self._replace(location=self.location + by * self.scale)
 
     def take(self, rows: Ints) -> Placement:
         return Placement(*(column[rows] for column in self))
@@ -61,3 +66,8 @@ class Shape:
         residuals = (self.axis[knots] - placed.location[:, None]) / placed.scale[:, None]
         hazard = np.interp(residuals, self.residuals, self.hazard)
         return hazard - hazard[:, :1]
+
+
+def relative_doubt(placed: Sequence[Placement]) -> Floats:
+    """The variance of each item's location over the square of its scale, averaged over the regressions."""
+    return np.mean([where.doubt / where.scale**2 for where in placed], axis=0)
