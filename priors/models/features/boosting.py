@@ -16,7 +16,10 @@ from baserate.priors.models.features.trees import Leaves
 _MOST_ROUNDS = 120
 _PATIENCE = 8
 _EVERY_CODE = 2**64 - 1
-_BY_OBJECTIVE: dict[str, dict[str, Any]] = {"poisson": {}, "l2": {"learning_rate": 0.1, "extra_trees": True, "min_data_in_leaf": 5}}
+_BY_OBJECTIVE: dict[str, dict[str, Any]] = {
+    "poisson": {},
+    "l2": {"learning_rate": 0.1, "extra_trees": True, "min_data_in_leaf": 5},
+}
 # One thread, and a layout that is not chosen by timing, give the same trees on every machine.
 _SETTINGS = {
     "learning_rate": 0.2,

@@ -22,6 +22,8 @@ FAR = 35.0
 """The residual that stands for an infinite one."""
 ENDLESS = 1e12
 """The place on an axis that stands for an infinite total, and its negative for a total of 0."""
+_DAMPING = 0.004
+"""Where features settle the total entirely there is no curvature, and an undamped step would undo all effects."""
 
 
 def log_odds_axis(curve: Curve) -> Axis:
@@ -75,7 +77,7 @@ class Bounds:
             found -= between((self.entry - location) / scale, (self.limit - location) / scale)
         slope, curvature = found
         # The squared slope has the same mean as the curvature, and keeps a step short where that vanishes.
-        return slope, 0.65 * np.maximum(curvature, 0) + 0.35 * np.minimum(slope**2, 4 * np.abs(slope)) + 1e-9
+        return slope, 0.65 * np.maximum(curvature, 0) + 0.35 * np.minimum(slope**2, 4 * np.abs(slope)) + _DAMPING
 
 
 def _in_location(a: Floats, b: Floats) -> Floats:

@@ -18,8 +18,6 @@ from baserate.priors.models.features.sample import Sample
 _KNOTS = 80
 _HEAP = 0.01
 _ENOUGH_HELD_OUT = 20_000
-_SHIFTS = (0,)
-_STARTS = (0, 2)
 
 
 def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble, dict[int, Ensemble]]:
@@ -35,19 +33,18 @@ def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble
     ensembles = [whole, *(replace(whole, effects=tuple(fit.by_fold[fold] for fit in fits)) for fold in judged)]
     grower = Grower(sample, ensembles, judged)
     stays = Stays.of(sample.data, served, knots)
-    for start in _STARTS:
-        if found := grower.on_hazard(stays, min(start, len(fits))):
+    for start in (0, len(fits)):
+        if found := grower.on_hazard(stays, start):
             ensembles = [replace(e, boosted=(*e.boosted, trees)) for e, trees in zip(ensembles, found, strict=True)]
-    for k in _SHIFTS:
-        if shifts := grower.on_location(k, bounds[k]):
-            ensembles = [replace(e, shifted=(*e.shifted, trees)) for e, trees in zip(ensembles, shifts, strict=True)]
+    if shifts := grower.on_location(bounds[0]):
+        ensembles = [replace(e, shifted=(*e.shifted, trees)) for e, trees in zip(ensembles, shifts, strict=True)]
     return ensembles[0], dict(zip(judged, ensembles[1:], strict=True))
 
 
 def choose_knots(served: Curve, data: Observations) -> Ints:
     """Enough of a curve's knots to follow it: by share, by size, into both tails, and on both sides of each heap."""
     bounds = np.concatenate([data.lower, data.upper[~data.censored]])
-    logs = np.log(np.clip(served.knots, bounds[bounds > 0].min(), bounds.max()))
+    logs = np.log(np.clip(served.knots, bounds[bounds > 0].min(), bounds.max() * ATOM**2))
     shares = -np.expm1(-served.hazard_at(np.exp(logs)))
     outside = np.cumsum(np.diff(logs, prepend=logs[0]) == 0)
     measures = ((0.5, shares), (0.28, logs), (0.22, outside))

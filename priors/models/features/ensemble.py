@@ -30,9 +30,8 @@ class Boosted:
 
 @dataclass(frozen=True, eq=False)
 class Shifted:
-    """Trees that move the location which a regression gives an item, and the shape of the noise that is then left."""
+    """Trees that move the location which the first regression gives, and the shape of the noise that is left."""
 
-    regression: int
     shape: Shape
     leaves: Leaves
 
@@ -66,7 +65,7 @@ class Ensemble:
         return [*own, *(np.clip(31.5 + 10 * np.arcsinh(size), 0, GAP_CODE - 1).astype(np.intp) for size in sizes)]
 
     def candidates(self, values: Values, placed: Sequence[Placement]) -> list[Floats]:
-        """Cumulative hazards [item, knot]: the featureless one, each regression's, and each boosted one."""
+        """Cumulative hazards [item, knot]: the featureless one, each regression's, and those of the trees."""
         found = [np.broadcast_to(self.plain.hazard, (len(values[0]), len(self.plain.knots)))]
         found += [shape.hazards(where) for shape, where in zip(self.shapes, placed, strict=True)]
         inputs = self.tree_inputs(values, placed) if self.boosted or self.shifted else []
@@ -74,7 +73,7 @@ class Ensemble:
             factors = np.exp(trees.leaves.sums(inputs, len(trees.stages) - 1))
             found.append(cumulative(np.diff(found[trees.start]) * np.repeat(factors, np.diff(trees.stages), axis=1)))
         for shift in self.shifted:
-            found.append(shift.shape.hazards(placed[shift.regression].moved(shift.leaves.sums(inputs, 1)[:, 0])))
+            found.append(shift.shape.hazards(placed[0].moved(shift.leaves.sums(inputs, 1)[:, 0])))
         return found
 
 

@@ -20,7 +20,6 @@ from baserate.priors.models.features.terms import LABEL
 from baserate.priors.models.features.trees import Leaves
 
 _MOST_STAGES = 12
-_SKEW = 1.0
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Stays:
         drawn = low - np.log1p(np.random.default_rng(0).random(len(data)) * np.expm1(low - high))
         left, endings = np.where(data.censored, low, drawn), drawn[~data.censored]
         count = int(np.clip(np.sqrt(len(endings)) / 3, 4, _MOST_STAGES))
-        shares = np.minimum(1 - (1 - np.arange(1, count + 1) / count) ** _SKEW, 0.995)
+        shares = np.minimum(np.arange(1, count + 1) / count, 0.995)
         ends = np.searchsorted(hazard, np.quantile(endings, shares))
         stages = np.unique([0, *np.clip(ends, 1, len(knots) - 1)])
         edges = np.append(hazard[stages[:-1]], np.inf)
@@ -79,10 +78,10 @@ class Grower:
         stages = np.append(stays.stages[:-1], len(plain.knots) - 1)
         return [Boosted(start, stages, leaves) for leaves in self._boost("poisson", lessons)]
 
-    def on_location(self, regression: int, bounds: Bounds) -> list[Shifted]:
-        """The trees learn each item's Newton step, in units of its scale. Empty where no tree helps."""
+    def on_location(self, bounds: Bounds) -> list[Shifted]:
+        """For the first regression. The trees learn each item's Newton step, in units of its scale."""
         lessons, items = [], np.arange(len(self._sample))
-        placed = [each[regression] for each in self._placed]
+        placed = [each[0] for each in self._placed]
         for inputs, where in zip(self._inputs, placed, strict=True):
             slope, curvature = bounds.of_location(where.location, where.scale)
             information = curvature * where.scale**2 + 0.01
@@ -95,9 +94,9 @@ class Grower:
             where.take(rows).moved(leaves.sums([codes[rows] for codes in inputs], 1)[:, 0])
             for rows, where, inputs, leaves in zip(held, placed[1:], self._inputs[1:], found[1:], strict=True)
         ]
-        axis = self._whole.shapes[regression].axis
+        axis = self._whole.shapes[0].axis
         shape = fit_shape(bounds.take(np.concatenate(held)), axis, Placement(*np.hstack(moved)))
-        return [Shifted(regression, shape, leaves) for leaves in found]
+        return [Shifted(shape, leaves) for leaves in found]
 
     def _boost(self, objective: str, lessons: Sequence[Lesson]) -> list[Leaves]:
         sample = self._sample

@@ -71,8 +71,11 @@ def _totals(data: Observations, curve: Curve, draws: Floats) -> Floats:
 
 
 def _widened(data: Observations) -> tuple[Floats, Floats]:
-    """The bounds of each ending's bin. Coarse bins reward what moves a quantile, not the hitting of a heap."""
+    """The bounds of each ending's bin. Coarse bins reward what moves a quantile: only a large heap is a bin."""
     edges = np.array([0, *np.quantile(data.upper[~data.censored], np.arange(1, _BINS) / _BINS, method="lower"), np.inf])
+    exact = data.lower[data.lower == data.upper]
+    heaps = [edge for edge in edges if np.sum(exact == edge) > max(len(data) / _BINS / 2, 1)]
+    edges = np.union1d(edges, np.multiply(heaps, ATOM))
     lower = np.maximum(edges[np.searchsorted(edges, data.lower, side="right") - 1], data.entry)
     last = np.searchsorted(edges, np.where(data.lower == data.upper, data.upper * ATOM, data.upper))
     return np.where(data.censored, data.lower, lower), edges[last]

@@ -24,8 +24,9 @@ from baserate.priors.models.features.ways import fit_ways
 from baserate.priors.models.group_prior import GroupPrior
 
 LEAST_FINISHED = 25
-_CLEAR_GAIN = 1.0
-"""In standard errors."""
+_CLEAR_GAIN, _LIKELY_GAIN = 2.5, 0.5
+"""Of log-likelihood, in standard errors. The lesser one does where the pinball loss bears it out."""
+_LEAST_SAVED = 0.01
 _FITTED = 1.0
 """The log-likelihood that choosing the weights and shapes on the held-out items gains by itself."""
 _BACKGROUND = 2000
@@ -51,7 +52,8 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: End
         alone = replace(sample, terms=(sample.terms[place],), values=(sample.values[place],))
         rival = Verdict.of(alone, fit_candidates(alone, history.curve, knots)[1]).curve
     gain = verdict.gain_over(rival)
-    if not gain.log_likelihood - _FITTED / gain.items > _CLEAR_GAIN * gain.standard_error:
+    needed = _LIKELY_GAIN if gain.loss_saved > _LEAST_SAVED else _CLEAR_GAIN
+    if not gain.log_likelihood - _FITTED / gain.items > needed * gain.standard_error:
         return None
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))

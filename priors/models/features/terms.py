@@ -124,6 +124,7 @@ class Term:
         if self.kind != NUMBER:
             shares = np.where(is_gap & (self.kind == LIST), 0.0, 1.0)
             return Coded(np.where(is_gap, self.gap, values).astype(np.intp), shares)
+        values = np.clip(values, self.bends[0], self.bends[-1])
         position = np.interp(self.straightened(values), self.straightened(self.bends), np.arange(float(self.gap)))
         share, place = np.modf(np.where(is_gap, self.gap, position))
         return Coded(place.astype(np.intp) + np.arange(2), np.hstack([1 - share, share]))
@@ -174,7 +175,7 @@ def _quantiles(numbers: Floats, shares: Floats) -> Floats:
 def _log_unit(numbers: Floats) -> float:
     if numbers.min() < 0 or not numbers.any():
         return 0.0
-    unit = float(np.quantile(numbers[numbers > 0], 0.02))
+    unit = float(max(np.quantile(numbers[numbers > 0], 0.02), numbers.max() * 1e-100))
     plain, logged = _skew(numbers / numbers.max()), _skew(np.arcsinh(numbers / unit))
     return unit if plain > _SKEWED and abs(logged) < plain else 0.0
 

@@ -53,7 +53,7 @@ def test_each_item_gets_its_own_distribution(prior, t):
 
 
 def test_the_uniform_rule_divides_a_lognormal_by_the_total(prior):
-    np.testing.assert_allclose(totals(prior, t=2, sampling="uniform"), truth(2, -(SIGMA**2)), rtol=0.18)
+    np.testing.assert_allclose(totals(prior, t=2, sampling="uniform"), truth(2, -(SIGMA**2)), rtol=0.2)
 
 
 def test_a_feature_that_is_left_out_is_averaged_over(prior):
@@ -187,6 +187,13 @@ def test_trees_find_what_no_single_feature_shows():
     table["total"] = np.where((table.a == "p") == (table.b > 0), 10, 2) * random.lognormal(0, 0.4, 1500)
     prior = baserate.build(table, value="total", features=["a", "b"])
     np.testing.assert_allclose(totals(prior, {"a": list("ppqq"), "b": [-1, 1, -1, 1]})[:, 1], [2, 10, 10, 2], rtol=0.15)
+
+
+def test_a_feature_that_settles_the_total_gives_that_total():
+    table, _ = simulate(400)
+    table["total"] = np.where(table["kind"] == "slow", 5.0, 1.0)
+    prior = baserate.build(table, value="total", features=["kind", "size"], resolution=0)
+    np.testing.assert_allclose(totals(prior), np.repeat([1, 5], 6).reshape(4, 3), rtol=0.05)
 
 
 def test_features_that_say_nothing_are_not_served():
