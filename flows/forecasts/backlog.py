@@ -124,7 +124,7 @@ def _columns(
         row_of = {name: row for row, name in enumerate(["", *backlog.groups])}
         found = np.array([row_of.get(name, -1) for name in names])
         is_open, times = found >= 0, backlog.time_until(np.array(list(SHARES.values())))
-        horizon = _round_horizon(times[0, 0, 0], question.unit) if horizon is None else horizon
+        horizon = _round_horizon(times[0, 0, 0], question) if horizon is None else horizon
         waits[is_open] = times[found[is_open]]
         for name, values in backlog.done_within(horizon).items():
             counts[name][is_open] = values[found[is_open]]
@@ -150,9 +150,9 @@ def _horizon(by_time: str, question: Question, items: Items) -> float:
     return max(seconds / items.calendar.seconds_per_unit - items.as_of, 0)
 
 
-def _round_horizon(until_half: float, unit: str) -> float:
+def _round_horizon(until_half: float, question: Question) -> float:
     """The round length of time, up to 30 days, that is nearest to the wait for half of the items."""
-    if not (seconds := seconds_in(unit)):
-        return float(f"{min(until_half, 1e300):.1g}")
+    if not (seconds := seconds_in(question.unit)):
+        return float(f"{min(until_half, question.watched):.1g}")
     lengths: Floats = _ROUND_SECONDS / seconds
     return float(lengths[np.abs(np.log(lengths / min(until_half, lengths[-1]))).argmin()])

@@ -69,11 +69,14 @@ def _listed(question: Question, items: Items) -> dict[str, Any]:
     rows = listed.select([name for name in _SHOWN if name in table.column_names]).to_pylist()
     reword(question, replace(items, open_columns=None).take(order), "", rows)
     for place, row in enumerate(rows):
-        row["names"] = [_shortened(listed[name][place].as_py()) for name in naming]
+        row["names"] = [text for name in naming if (text := _as_name(listed[name][place].as_py()))]
     overdue = pc.sum(table["overdue"]).as_py()
     return {"rows": rows, "count": len(table), "overdue": overdue, "dated": "finish_at" in table.column_names}
 
 
-def _shortened(cell: object) -> str:
-    text = "" if cell is None else str(cell)
+def _as_name(cell: object) -> str:
+    """Flags and measurements name nothing."""
+    if isinstance(cell, float):
+        cell = int(cell) if cell.is_integer() else None
+    text = "" if cell is None or isinstance(cell, bool) else str(cell)
     return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"

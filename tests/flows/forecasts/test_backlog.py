@@ -127,3 +127,9 @@ def test_the_half_life_can_be_set_or_ended(cli, store, tracker, tmp_path):
         assert "--half-life" in cli("add", "other", path, *OPTIONS, f"--half-life={wrong}", status=2).stderr
     with pytest.raises(InputError, match="needs rows with dates"):
         baserate.build({"days": [1, 2, 3]}, half_life="30d")
+
+
+def test_without_a_unit_the_default_horizon_stays_within_the_watch():
+    totals = np.random.default_rng(0).lognormal(7, 4, 500)
+    table = pd.DataFrame({"size": np.minimum(totals, 100), "done": totals < 100})
+    assert baserate.backlog(baserate.build(table, value="size", event="done")).within[0] == 100
