@@ -20,7 +20,7 @@ _COMPUTED = {
 }
 # Bits of precision. The rest of a float's 53 is the solver's noise, and would be two thirds of a small version.
 _FULL_BITS = 28
-_RIVALS_BITS = {"total": _FULL_BITS, "remaining": 17, "total_low": 8, "total_high": 8}
+_RIVALS_BITS = {"total": _FULL_BITS, "remaining": 17, "total_low": 7, "total_high": 7}
 
 
 def to_parquet(table: pa.Table, kind: str = "") -> bytes:

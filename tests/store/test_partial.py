@@ -57,8 +57,8 @@ def tickets(tmp_path_factory):
     return store
 
 
-def test_a_version_takes_a_third_of_the_747_kb_of_release_0_1_0(tickets):
-    assert size_of(tickets, "tickets") < 747_000 / 3
+def test_a_version_takes_a_third_of_the_742_kb_of_release_0_1_0(tickets):
+    assert size_of(tickets, "tickets") < 742_000 / 3
 
 
 def test_other_tools_read_the_same_numbers(tickets):
@@ -79,5 +79,5 @@ def test_rounded_predictions_keep_their_order_and_their_stated_precision(tickets
     assert not ((rows.total < rows.t) | (rows.total_low > rows.total) | (rows.total > rows.total_high)).any()
     for (model, sampling), stored in rows[rows.group == "Bug"].groupby(["model", "sampling"]):
         exact = prior.forecast(stored.t.unique(), stored["quantile"].unique(), sampling, model, "Bug").columns()
-        for column, error in {"total": 1e-8, "remaining": 2e-5, "total_low": 1e-2, "total_high": 1e-2}.items():
+        for column, error in {"total": 1e-8, "remaining": 2e-5, "total_low": 2e-2, "total_high": 2e-2}.items():
             assert stored[column].to_numpy() == pytest.approx(exact[column], rel=1e-8 if model == "best" else error)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+import scipy  # Its modules load on first use, and every command imports this one.
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.features import NO_LABEL, Feature, Labels
@@ -121,7 +121,7 @@ class FeatureModel:
         hazard[widening > 1] = _widened(hazard[widening > 1], widening[widening > 1])
         if self.ways:
             coded = coded_together(self.terms, values)
-            extras = np.hstack([extras, softmax([coded.sum_of(table) for table in self.ways], axis=0).T])
+            extras = np.hstack([extras, scipy.special.softmax([coded.sum_of(table) for table in self.ways], axis=0).T])
         return hazard, extras
 
     def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, Floats]:
