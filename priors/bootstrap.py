@@ -11,7 +11,7 @@ from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
 from baserate.priors.families import Family, get_family
 from baserate.priors.fitting.batch import Batch
-from baserate.priors.fitting.estimation import estimate
+from baserate.priors.fitting.estimation import fit_batch
 
 MOST_RESAMPLES = 100_000
 _ROWS_AT_ONCE = 200_000
@@ -29,7 +29,19 @@ class Bootstrap:
 def bootstrap_fit(
     data: Observations, family: str | Family, resamples: int = 1000, *, level: float = 0.95, seed: int = 0
 ) -> Bootstrap:
-    """Resamples items, so a row of weight 50 counts as 50 rows. The intervals are NaN if most resamples have no fit."""
+    """Percentile intervals for a family's parameters. They are NaN if most resamples have no fit.
+
+    Args:
+        data: The totals. Items are resampled, so a row of weight 50 counts as 50 rows.
+        family: A name in FAMILIES, or `<name>_cure`.
+        resamples: How many resamples to fit.
+        level: The share of the resamples that an interval holds.
+        seed: The same seed gives the same intervals.
+
+    >>> low, high = bootstrap_fit(Observations.from_values(range(1, 100)), "exponential").intervals["scale"]
+    >>> 43 < low < 50 < high < 57
+    True
+    """
     if data.population:
         raise InputError("These rows are a whole population, so they have no sampling error to bootstrap.")
     if not 1 <= resamples <= MOST_RESAMPLES:
@@ -37,7 +49,9 @@ def bootstrap_fit(
     if not 0 < level < 1:
         raise InputError(f"The level must be between 0 and 1, such as 0.95, not {level}.")
     family, rows = get_family(family), data.tally()
-    fitted = [estimate(_batch(rows, counts), family) for counts in _draws(rows, resamples, np.random.default_rng(seed))]
+    fitted = [
+        fit_batch(_batch(rows, counts), family) for counts in _draws(rows, resamples, np.random.default_rng(seed))
+    ]
     parameters = np.concatenate([part.parameters[part.failure == ""] for part in fitted])
     ends = np.full((2, len(family.parameters)), np.nan)
     if 2 * len(parameters) > resamples:

@@ -73,7 +73,17 @@ def erlang_from_typical(typical: float) -> float:
 
 
 def infer_prior(t: ArrayLike, guesses: ArrayLike, *, seed: int = 0) -> Inference:
-    """Fits prediction functions to the median guess at each t. NaN is an answer that is no number; inf is "forever"."""
+    """The priors that people's guesses imply: prediction functions fitted to the median guess at each t.
+
+    Args:
+        t: The amount so far that each person was told.
+        guesses: The total that each one guessed. NaN is an answer that is no number, and inf is "forever".
+        seed: For the bootstrap intervals of the medians.
+
+    >>> best = infer_prior([1, 5, 10, 30], [8, 12, 17, 37]).fits[0]
+    >>> best.model, round(best.parameters["beta"], 1)
+    ('erlang', 10.1)
+    """
     try:
         t, guesses = np.asarray(t, dtype=float), np.asarray(guesses, dtype=float)
     except (TypeError, ValueError):

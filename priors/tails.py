@@ -58,9 +58,17 @@ class Tail:
 
 @np.errstate(all="ignore")
 def fit_tail(data: Observations, *, discrete: bool | None = None, resamples: int | None = None, seed: int = 0) -> Tail:
-    """The power-law tail of finished values. They count as discrete if all are small multiples of their smallest gap.
+    """The power-law tail of finished values: where it starts, its exponent and how well it fits.
 
-    The p-value takes 1,000 simulations by default, and fewer, down to 100, beyond 10,000 items. 0 skips it.
+    Args:
+        data: Finished totals.
+        discrete: Whether the values are counts. By default, they are if all are small multiples of their smallest gap.
+        resamples: Simulations for the p-value; 0 skips it. By default 1,000, and down to 100 beyond 10,000 items.
+        seed: The same seed gives the same p-value.
+
+    >>> quantiles = np.arange(0.5, 1000) / 1000
+    >>> round(fit_tail(Observations.from_values(quantiles ** (-1 / 1.5)), resamples=0).gamma, 1)
+    2.5
     """
     values, weight = _tallied_values(data)
     step = _step(values, discrete)

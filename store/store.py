@@ -57,7 +57,17 @@ class Snapshot:
 
 
 class Store:
-    """Versioned priors in a folder or under `s3://bucket/prefix`. A `ref` is NAME or NAME@VERSION."""
+    """Versioned priors in a folder or a bucket. A method's `ref` is NAME or NAME@VERSION.
+
+    Args:
+        location: A folder or `s3://bucket/prefix`. By default, BASERATE_STORE or your data folder.
+
+    >>> import baserate
+    >>> _ = baserate.save(baserate.build({"days": [3, 4, 5, 6, 9]}), "visits", store="priors")
+    >>> store = Store("priors")
+    >>> store.names(), store.load("visits").unit
+    (['visits'], 'days')
+    """
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         given = location or os.environ.get("BASERATE_STORE") or _default_folder()

@@ -13,9 +13,18 @@ _LOGNORMAL_Q = 1e-5
 
 
 def to_code(fitted: Fit | Model, language: str) -> str:
-    """SciPy gets `prior`, PyMC and Stan get `total`, and R gets `dprior`, `pprior`, `qprior` and `rprior`.
+    """A family with its parameters as text to paste into another tool.
 
-    With a cure fraction these describe the items that end, and `cure` is the share of the others.
+    SciPy gets `prior`, PyMC and Stan get `total`, and R gets `dprior`, `pprior`, `qprior` and `rprior`. With a cure
+    fraction these describe the items that end, and `cure` is the share of the others.
+
+    Args:
+        fitted: A fit, or a family's model.
+        language: "scipy", "pymc", "stan" or "r".
+
+    >>> from baserate.priors import parse_spec
+    >>> to_code(parse_spec("weibull(shape=1.5, scale=12)"), "stan").splitlines()[-2]
+    '  total ~ weibull(1.5, 12.0);'
     """
     if language not in LANGUAGES:
         raise unknown_name("language", language, LANGUAGES)

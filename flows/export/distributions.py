@@ -27,7 +27,15 @@ IN_SCIPY: dict[str, Callable[..., tuple[str, dict[str, float]]]] = {
 
 
 def to_scipy(fitted: Fit | Model) -> Any:
-    """A frozen `scipy.stats` distribution. With a cure fraction, the quantiles above 1 - cure are inf."""
+    """A frozen `scipy.stats` distribution. With a cure fraction, the quantiles above 1 - cure are inf.
+
+    Args:
+        fitted: A fit, or a family's model.
+
+    >>> from baserate.priors import parse_spec
+    >>> float(to_scipy(parse_spec("erlang(beta=10)")).mean())
+    20.0
+    """
     from scipy import stats
 
     name, parameters = family_and_parameters(fitted)

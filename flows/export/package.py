@@ -26,7 +26,19 @@ _DESCRIPTOR, _CREDITS = "datapackage.json", "CREDITS.txt"
 def write_package(
     store: Store, folder: str | os.PathLike[str], names: Sequence[str] = (), file_format: str = "csv"
 ) -> dict[str, int]:
-    """Writes the named priors (NAME or NAME@VERSION), or all current ones. Returns each table's number of rows."""
+    """Writes priors as flat tables with a data package's descriptor and credits. Returns each table's number of rows.
+
+    Args:
+        store: Where the priors are.
+        folder: Where to write. Only the files of an earlier export are replaced.
+        names: Each NAME or NAME@VERSION. By default, all current priors.
+        file_format: "csv" or "parquet".
+
+    >>> import baserate
+    >>> _ = baserate.save(baserate.build({"days": [3, 4, 5, 6, 9]}), "visits", store="priors")
+    >>> write_package(Store("priors"), "package")["observations"]
+    5
+    """
     if file_format not in _MEDIA_TYPES:
         raise unknown_name("table format", file_format, _MEDIA_TYPES)
     folder, files = Path(folder), {table: f"{table}.{file_format}" for table in TABLES}

@@ -26,7 +26,17 @@ class CoinCoincidence(NamedTuple):
 def score_coin(
     heads: ArrayLike, flips: ArrayLike, *, chance: float = 0.5, alternative: float | Sequence[float] = (1, 1)
 ) -> CoinCoincidence:
-    """`alternative` is the rate of heads under a hidden cause: one number, or the (r, s) of a Beta prior on it."""
+    """How strongly a count of heads suggests a hidden cause.
+
+    Args:
+        heads: One count, or an array of them.
+        flips: How many flips each count is out of.
+        chance: The rate of heads under chance.
+        alternative: The rate under a hidden cause: one number, or the (r, s) of a Beta prior on it.
+
+    >>> round(float(score_coin(10, 10).log_bayes_factor), 2)
+    4.53
+    """
     heads, flips = numbers(heads, "heads"), numbers(flips, "flips")
     if heads.ndim and flips.ndim and heads.shape != flips.shape:
         raise InputError(f"There are {heads.size:,} counts of heads for {flips.size:,} counts of flips.")

@@ -38,7 +38,15 @@ class PowerTransform(NamedTuple):
 
 
 def prior_from_answers(log_bayes_factors: ArrayLike, is_evidence: ArrayLike) -> PersonalPrior:
-    """One person's prior, by maximum likelihood, from whether they called each case evidence (1) or coincidence (0)."""
+    """One person's prior probability of a hidden cause, by maximum likelihood from their answers.
+
+    Args:
+        log_bayes_factors: The strength of each case.
+        is_evidence: 1 where they called the case evidence, and 0 where they called it a coincidence.
+
+    >>> round(prior_from_answers([1, 3, 5, 7], [0, 0, 1, 1]).log_prior_odds, 2)
+    -4.0
+    """
     from scipy.optimize import brentq
 
     strengths, answers = _paired(log_bayes_factors, is_evidence, "answers")
@@ -57,7 +65,16 @@ def prior_from_answers(log_bayes_factors: ArrayLike, is_evidence: ArrayLike) -> 
 def prior_from_ratings(
     log_bayes_factors: ArrayLike, ratings: ArrayLike, scale: Sequence[float] = (1, 10)
 ) -> PersonalPrior:
-    """One person's prior, by least squares, from ratings of how likely a cause is, whose `scale` ends mean 0 and 1."""
+    """One person's prior probability of a hidden cause, by least squares from their ratings.
+
+    Args:
+        log_bayes_factors: The strength of each case.
+        ratings: How likely they judged a cause to be in each case.
+        scale: The ratings that mean a probability of 0 and of 1.
+
+    >>> round(prior_from_ratings([2, 4, 6], [1, 5, 9], scale=(0, 10)).log_prior_odds, 2)
+    -4.0
+    """
     strengths, ratings = _paired(log_bayes_factors, ratings, "ratings")
     if len(scale) != 2 or not -math.inf < scale[0] < scale[1] < math.inf:
         raise InputError("A rating scale is its lowest and highest value, such as 1,10.")
@@ -78,12 +95,28 @@ def prior_from_ratings(
 
 
 def power_transform(log_bayes_factors: ArrayLike, gamma: float) -> Floats:
-    """sign(x) |x|^gamma."""
+    """sign(x) |x|^gamma, which maps strengths to a scale like that of people's ratings.
+
+    Args:
+        log_bayes_factors: The strength of each case.
+        gamma: The exponent.
+
+    >>> power_transform([-4, 9], 0.5).tolist()
+    [-2.0, 3.0]
+    """
     return np.sign(log_bayes_factors) * np.abs(log_bayes_factors) ** gamma
 
 
 def fit_power_transform(log_bayes_factors: ArrayLike, ratings: ArrayLike) -> PowerTransform:
-    """The gamma, from 0.001 to 4, that best correlates strengths with ratings, averaged over equal strengths."""
+    """The gamma, from 0.001 to 4, that best correlates the transformed strengths with the ratings.
+
+    Args:
+        log_bayes_factors: The strength of each case.
+        ratings: One for each case. Those of equal strengths are averaged.
+
+    >>> round(fit_power_transform([1, 4, 9, 16], [2, 4, 6, 8]).gamma, 2)
+    0.5
+    """
     from scipy.stats import rankdata
 
     each_strength, each_rating = _paired(log_bayes_factors, ratings, "ratings")

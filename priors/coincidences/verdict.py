@@ -12,13 +12,22 @@ _ROUNDING_ERROR = 1e-12
 
 @dataclass(frozen=True)
 class Belief:
-    """How plausible a hidden cause was beforehand, and how probable it must become to count."""
+    """How plausible a hidden cause was beforehand, and how probable it must become to count.
+
+    Args:
+        prior_probability: Of a hidden cause.
+        non_events: Opportunities on which nothing happened.
+        non_event_ratio: P(nothing happens | a cause) / P(nothing happens | chance) on one opportunity.
+        mere_below: The posterior below which a coincidence is a mere one.
+        evidence_above: The posterior above which it is evidence.
+
+    >>> Belief(0.001).verdict(4.53), Belief(0.5).verdict(4.53)
+    ('mere coincidence', 'evidence')
+    """
 
     prior_probability: float
     non_events: float = 0
-    """Opportunities on which nothing happened."""
     non_event_ratio: float | None = None
-    """P(nothing happens | a cause) / P(nothing happens | chance) on one opportunity."""
     mere_below: float = 0.1
     evidence_above: float = 0.9
 

@@ -44,7 +44,20 @@ class Observations:
         resolution: float = 0.0,
         population: bool = False,
     ) -> Observations:
-        """Totals, or amounts so far where `event` is false. With a `resolution`, totals are rounded to that step."""
+        """Observations from totals, of which some may be only amounts so far.
+
+        Args:
+            values: Each item's total, or its amount so far where `event` is false.
+            event: Whether each item has finished. By default, all have.
+            entry: How far each item had come when it was first watched. Items that ended sooner were never seen.
+            weight: How many items each row stands for.
+            resolution: The step to which the totals were rounded; 0 if they are exact.
+            population: Whether the rows are a whole population, which has no sampling error.
+
+        >>> data = Observations.from_values([3, 5, 8], [True, True, False], resolution=1)
+        >>> data.lower.tolist(), data.upper.tolist()
+        ([2.5, 4.5, 8.0], [3.5, 5.5, inf])
+        """
         lower = upper = amounts(values, "value")
         if not 0 <= resolution < np.inf:
             raise InputError(f"The resolution must be 0 or a positive number, not {resolution}.")
@@ -66,7 +79,19 @@ class Observations:
         weight: ArrayLike | None = None,
         population: bool = False,
     ) -> Observations:
-        """Totals known to lie between two bounds. An upper bound of inf or NaN means still running."""
+        """Observations from totals that are known to lie between two bounds.
+
+        Args:
+            lower: The least that each total can be.
+            upper: The most that it can be. inf or NaN means that the item is still running.
+            entry: How far each item had come when it was first watched. Items that ended sooner were never seen.
+            weight: How many items each row stands for.
+            population: Whether the rows are a whole population, which has no sampling error.
+
+        >>> data = Observations.from_intervals([0, 10, 20], [10, 20, np.inf], weight=[50, 30, 5])
+        >>> data.n, data.n_censored
+        (85.0, 5.0)
+        """
         low = amounts(lower, "lower bound")
         high = _numbers(upper, "upper bound", len(low))
         high[np.isnan(high)] = np.inf

@@ -35,7 +35,14 @@ _BY_LETTERS = {name.replace("_", ""): family for name, family in (FAMILIES | CUR
 
 
 def get_family(name: str | Family) -> Family:
-    """A family of FAMILIES, or `<family>_cure` for the same with a share that never ends."""
+    """The family of that name, with its parameters' names, log density and log survival.
+
+    Args:
+        name: A name in FAMILIES, or `<name>_cure` for the same with a share that never ends. Case does not matter.
+
+    >>> get_family("Log-Logistic")
+    loglogistic(shape, scale)
+    """
     if isinstance(name, Family):
         return name
     letters = "".join(filter(str.isalnum, name.casefold()))

@@ -6,29 +6,30 @@ from typing import Any
 import numpy as np
 
 from baserate.priors.arrays import Floats
-from baserate.priors.families.mixture import log_blend
+from baserate.priors.families.mixture import log_mix
 from baserate.priors.fitting import jets
 from baserate.priors.fitting.family import SHARE, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.likelihood import At, Form, Reparameterised, RowTerm, RowTerms, WorkingParameter
+from baserate.priors.fitting.sample import StandardSample
 
 
 def with_cure(family: Family) -> Family:
+    """The family `<name>_cure`, with the share that never ends as its last parameter."""
     return Family(
         f"{family.name}_cure",
         {**family.domains, "cure": SHARE},
         lambda x, *parameters: np.log1p(-parameters[-1]) + family.density_formula(x, *parameters[:-1]),
-        lambda x, *parameters: log_blend(0.0, family.survival_formula(x, *parameters[:-1]), parameters[-1]),
+        lambda x, *parameters: log_mix(0.0, family.survival_formula(x, *parameters[:-1]), parameters[-1]),
         _cured(family.form),
     )
 
 
 def _cured(form: Form) -> Form:
     """The last working parameter is c = -log(1 - cure), which is 0 where all items end."""
-    last, inner_chart = len(form.axes), form.chart
+    last, inner_change = len(form.parameters), form.reparameterise
 
-    def starts(sample: Sample) -> list[tuple[Any, ...]]:
+    def starts(sample: StandardSample) -> list[tuple[Any, ...]]:
         """Either the running items will mostly end, or mostly will not."""
         share = sample.running_share
         lasting = np.where(share > 0, -np.log1p(-0.8 * share), np.nan)
@@ -36,18 +37,18 @@ def _cured(form: Form) -> Form:
             (*start, lasting) for start in form.starts(sample.without_running())
         ]
 
-    def chart(*theta: Floats) -> Charted:
-        assert inner_chart
-        values, slopes, bends = inner_chart(*theta[:last])
-        return Charted((*values, theta[last]), {**slopes, (last, last): 1}, bends)
+    def reparameterise(*theta: Floats) -> Reparameterised:
+        assert inner_change
+        values, slopes, bends = inner_change(*theta[:last])
+        return Reparameterised((*values, theta[last]), {**slopes, (last, last): 1}, bends)
 
     return replace(
         form,
-        terms=Terms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
-        axes=(*form.axes, WorkingParameter(low=0.0)),
+        terms=RowTerms(_ended(form.terms.density), _lasting(form.terms.survival), _ended(form.terms.interval)),
+        parameters=(*form.parameters, WorkingParameter(low=0.0)),
         starts=starts,
         natural=lambda *given: (*form.natural(*given[:-1]), -np.expm1(-given[-1])),
-        chart=chart if inner_chart else None,
+        reparameterise=reparameterise if inner_change else None,
         if_all_late=form.if_all_late and _cured(form.if_all_late),
     )
 
@@ -59,7 +60,7 @@ def _widened(inner: Jet) -> Jet:
     return jet
 
 
-def _ended(term: Term) -> Term:
+def _ended(term: RowTerm) -> RowTerm:
     def ended(y: Floats, at: At) -> Jet:
         jet = _widened(term(y, at.part(0, -1)))
         jet[0] -= at.each(at.theta[-1])
@@ -69,7 +70,7 @@ def _ended(term: Term) -> Term:
     return ended
 
 
-def _lasting(term: Term) -> Term:
+def _lasting(term: RowTerm) -> RowTerm:
     def lasting(y: Floats, at: At) -> Jet:
         size, c = len(at.theta) - 1, at.each(at.theta[-1])
         inner = term(y, at.part(0, -1))

@@ -7,13 +7,13 @@ import scipy
 
 from baserate.priors.arrays import Floats
 from baserate.priors.families import special
-from baserate.priors.families.location_scale import AXES, line_jet, symmetric_start
+from baserate.priors.families.location_scale import LINE_PARAMETERS, line_jet, symmetric_start
 from baserate.priors.fitting.blocks import Block, Chunk
 from baserate.priors.fitting.family import POSITIVE, REAL, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Form, Term, Terms, WorkingParameter
+from baserate.priors.fitting.likelihood import At, Form, RowTerm, RowTerms, WorkingParameter
 from baserate.priors.fitting.optimiser import climb
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search import search_within
 from baserate.priors.fitting.search_result import SearchResult
 
@@ -64,7 +64,7 @@ def _gamma_density(y: Floats, at: At) -> Jet:
     return np.array([value, -in_y, in_shape, twice_in_y, -2 * in_y, twice_in_shape])
 
 
-def _gamma_tail(side: int) -> Term:
+def _gamma_tail(side: int) -> RowTerm:
     def term(y: Floats, at: At) -> Jet:
         t, q, density, in_y, in_shape, _, _ = _gamma_parts(y, at)
         qs = side * q * np.exp(-_SHIFTS)
@@ -75,7 +75,7 @@ def _gamma_tail(side: int) -> Term:
     return term
 
 
-def _gamma_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+def _gamma_starts(sample: StandardSample) -> list[tuple[Floats, Floats]]:
     spread = sample.spread
     a, b = symmetric_start(sample)
     # The variance of log x is trigamma(k), about 1 / k + 1 / k^2 at the two extremes.
@@ -103,7 +103,7 @@ def _gamma_points(exact: Block) -> tuple[Floats, Floats]:
     return mean * np.exp(log_product) / larger, mean * larger
 
 
-def _gamma_natural(sample: Sample, location: Floats, log_root: Floats) -> tuple[Floats, Floats]:
+def _gamma_natural(sample: StandardSample, location: Floats, log_root: Floats) -> tuple[Floats, Floats]:
     shape = (np.exp(log_root) / sample.spread) ** 2
     return shape, np.exp(sample.centre + sample.spread * location) / shape
 
@@ -145,7 +145,7 @@ def _generalized_density(y: Floats, at: At) -> Jet:
     return jet
 
 
-def _generalized_tail(side: int) -> Term:
+def _generalized_tail(side: int) -> RowTerm:
     def term(y: Floats, at: At) -> Jet:
         z, _, q, density, in_z, in_q, *_ = _generalized_parts(y, at)
         tails = special.log_gamma_survival(side * z, side * (q + _SHIFTS))
@@ -154,11 +154,11 @@ def _generalized_tail(side: int) -> Term:
     return term
 
 
-def _generalized_starts(sample: Sample) -> list[tuple[Any, ...]]:
+def _generalized_starts(sample: StandardSample) -> list[tuple[Any, ...]]:
     return [(*symmetric_start(sample), 0.0)]
 
 
-def _generalized_search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+def _generalized_search(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
     """Few or wide intervals can leave q so free that the likelihood has a second peak, far from the first."""
     found = search_within(form, sample, bounds)
     if not len(sample.interval):
@@ -189,7 +189,7 @@ GAMMA = Family(
     _gamma_log_density,
     _gamma_log_survival,
     Form(
-        Terms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)),
+        RowTerms.of(_gamma_density, _gamma_tail(1), _gamma_tail(-1)),
         (WorkingParameter(), WorkingParameter()),
         _gamma_starts,
         _gamma_natural,
@@ -203,9 +203,9 @@ GENERALIZED_GAMMA = Family(
     _generalized_log_density,
     lambda x, mu, sigma, q: special.log_gamma_survival((np.log(x) - mu) / sigma, q),
     Form(
-        Terms.of(_generalized_density, _generalized_tail(1), _generalized_tail(-1)),
+        RowTerms.of(_generalized_density, _generalized_tail(1), _generalized_tail(-1)),
         (
-            *AXES,
+            *LINE_PARAMETERS,
             WorkingParameter(
                 -_LARGEST_Q, _LARGEST_Q, "q grows without limit, towards a distribution with a sharp edge"
             ),

@@ -9,8 +9,8 @@ from baserate.priors.arrays import Floats
 from baserate.priors.families.special import exp_remainders
 from baserate.priors.fitting.family import POSITIVE, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Charted, Form, Terms, WorkingParameter
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.likelihood import At, Form, Reparameterised, RowTerms, WorkingParameter
+from baserate.priors.fitting.sample import StandardSample
 
 
 def _scale_form(stages: int, log_survival: Callable[[Floats], tuple[Floats, Floats, Floats]]) -> Form:
@@ -25,7 +25,7 @@ def _scale_form(stages: int, log_survival: Callable[[Floats], tuple[Floats, Floa
         return np.array([stages * z - u + at.each(np.log(at.sample.spread)), u - stages, -u])
 
     return Form(
-        Terms.of(density, lambda y, at: np.array(log_survival(np.exp(log_ratio(y, at))))),
+        RowTerms.of(density, lambda y, at: np.array(log_survival(np.exp(log_ratio(y, at))))),
         (WorkingParameter(),),
         lambda sample: [(sample.log_exposure(sample.spread) - np.log(stages),)],
         lambda sample, a: (np.exp(sample.centre + a),),
@@ -59,14 +59,14 @@ def _lomax_jet(y: Floats, at: At, is_density: bool) -> Jet:
     return jet
 
 
-def _lomax_starts(sample: Sample) -> list[tuple[Any, Any]]:
+def _lomax_starts(sample: StandardSample) -> list[tuple[Any, Any]]:
     # The likelihood can have one peak at or near the exponential and another where the tail is heavy.
     light = -sample.log_exposure(sample.spread), 0.1 * np.exp(-sample.spread * sample.highest) + 1e-6
     heavy = sample.spread + np.log((1 - sample.running_share) / np.maximum(sample.spread, 1)), sample.spread
     return [light, heavy]
 
 
-def _lomax_natural(sample: Sample, log_rate: Floats, k: Floats) -> tuple[Floats, Floats]:
+def _lomax_natural(sample: StandardSample, log_rate: Floats, k: Floats) -> tuple[Floats, Floats]:
     return np.exp(log_rate) / k, np.exp(sample.centre) / k
 
 
@@ -102,7 +102,7 @@ def _gompertz_far_left(y: Floats, at: At) -> Jet:
     return np.array([b * y - a + np.log(age * one), zero - 1, y - lag, zero, zero, bend])
 
 
-def _gompertz_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+def _gompertz_starts(sample: StandardSample) -> list[tuple[Floats, Floats]]:
     age = sample.centre / sample.spread
     slope = np.minimum(np.clip(0.5 * (age - 1), 0.02, 1.0), (2 + np.log(sample.rows)) / sample.highest)
     return [(sample.log_exposure(slope) + np.log(-np.expm1(-slope * (age + 1)) / slope), slope)]
@@ -136,11 +136,11 @@ LOMAX = Family(
     lambda x, shape, scale: np.log(shape / scale) - (shape + 1) * np.log1p(x / scale),
     lambda x, shape, scale: -shape * np.log1p(x / scale),
     Form(
-        Terms.of(lambda y, at: _lomax_jet(y, at, True), lambda y, at: _lomax_jet(y, at, False)),
+        RowTerms.of(lambda y, at: _lomax_jet(y, at, True), lambda y, at: _lomax_jet(y, at, False)),
         (WorkingParameter(), WorkingParameter(low=1e-6, at_bound="it tends to the exponential")),
         _lomax_starts,
         _lomax_natural,
-        chart=lambda log_rate, bend: Charted(
+        reparameterise=lambda log_rate, bend: Reparameterised(
             (log_rate, np.expm1(bend)), {(0, 0): 1, (1, 1): np.exp(bend)}, {(1, 1, 1): np.exp(bend)}
         ),
         can_narrow=False,
@@ -152,7 +152,7 @@ GOMPERTZ = Family(
     _gompertz_log_density,
     _gompertz_log_survival,
     Form(
-        Terms.of(_gompertz_density, _gompertz_survival, _gompertz_far_left),
+        RowTerms.of(_gompertz_density, _gompertz_survival, _gompertz_far_left),
         (WorkingParameter(), WorkingParameter(low=0.0)),
         _gompertz_starts,
         lambda sample, a, b: (

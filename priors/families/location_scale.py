@@ -12,13 +12,13 @@ from baserate.priors.families.special import LOG_ROOT_TWO_PI, softplus
 from baserate.priors.fitting.blocks import Block
 from baserate.priors.fitting.family import POSITIVE, REAL, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.likelihood import At, Form, Reparameterised, RowTerm, RowTerms, WorkingParameter
+from baserate.priors.fitting.sample import StandardSample
 
-Curve = Callable[[Floats], tuple[Any, Any, Any]]
+WithDerivatives = Callable[[Floats], tuple[Any, Any, Any]]
 """A function of z with its first and second derivative."""
 
-AXES = (WorkingParameter(), WorkingParameter(is_scale=True))
+LINE_PARAMETERS = (WorkingParameter(), WorkingParameter(is_scale=True))
 
 
 def line_jet(y: Floats, value: Any, slope: Any, bend: Any) -> Jet:
@@ -41,19 +41,19 @@ def add_log_slope(jet: Jet, b: Floats) -> Jet:
     return jet
 
 
-def _terms(density: Curve, survival: Curve, far_left: Curve) -> Terms:
-    def along_line(curve: Curve, is_density: bool = False) -> Term:
+def _terms(density: WithDerivatives, survival: WithDerivatives, far_left: WithDerivatives) -> RowTerms:
+    def along_line(function: WithDerivatives, is_density: bool = False) -> RowTerm:
         def term(y: Floats, at: At) -> Jet:
             a, b = at.each(at.theta)
-            jet = line_jet(y, *curve(b * y - a))
+            jet = line_jet(y, *function(b * y - a))
             return add_log_slope(jet, b) if is_density else jet
 
         return term
 
-    return Terms.of(along_line(density, is_density=True), along_line(survival), along_line(far_left))
+    return RowTerms.of(along_line(density, is_density=True), along_line(survival), along_line(far_left))
 
 
-def _mirrored(survival: Curve) -> Curve:
+def _mirrored(survival: WithDerivatives) -> WithDerivatives:
     def distribution(z: Floats) -> tuple[Any, Any, Any]:
         value, slope, bend = survival(-z)
         return value, -slope, bend
@@ -100,8 +100,8 @@ _EXTREME = _terms(_extreme_density, _extreme_survival, lambda z: (z, 1.0, 0.0))
 _LOGISTIC = _terms(_logistic_density, _logistic_survival, _mirrored(_logistic_survival))
 
 
-def symmetric_start(sample: Sample, slope: float = 1.0) -> tuple[Floats, Floats]:
-    """The more items are still running, the further the middle lies beyond the finished ones."""
+def symmetric_start(sample: StandardSample, slope: float = 1.0) -> tuple[Floats, Floats]:
+    """A start (a, b) for a symmetric family. The more items are still running, the later it puts the middle."""
     share = sample.running_share
     return -0.6 * slope * np.log1p(-share), slope * (1 - 0.5 * share)
 
@@ -109,39 +109,45 @@ def symmetric_start(sample: Sample, slope: float = 1.0) -> tuple[Floats, Floats]
 def _normal_form(limit: str, **details: Any) -> Form:
     """Under late entry it works in the normal's natural parameters (a b, b^2), where the limit is the bound b^2 = 0."""
 
-    def late_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+    def late_starts(sample: StandardSample) -> list[tuple[Floats, Floats]]:
         a, b = symmetric_start(sample)
         return [(a * b, b * b)]
 
-    def chart(product: Floats, square: Floats) -> Charted:
+    def reparameterise(product: Floats, square: Floats) -> Reparameterised:
         b = np.sqrt(square)
         a, half = product / b, 0.5 / square
         slopes = {(0, 0): 1 / b, (0, 1): -a * half, (1, 1): b * half}
-        return Charted((a, b), slopes, {(0, 1, 0): -half / b, (0, 1, 1): 3 * a * half**2, (1, 1, 1): -b * half**2})
+        return Reparameterised(
+            (a, b), slopes, {(0, 1, 0): -half / b, (0, 1, 1): 3 * a * half**2, (1, 1, 1): -b * half**2}
+        )
 
-    form = Form(NORMAL, AXES, lambda sample: [symmetric_start(sample)], _mu_sigma, **details)
-    late_axes = WorkingParameter(), WorkingParameter(low=4e-4, at_bound=f"it tends to {limit}", is_scale=True)
-    return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
+    form = Form(NORMAL, LINE_PARAMETERS, lambda sample: [symmetric_start(sample)], _mu_sigma, **details)
+    late_parameters = WorkingParameter(), WorkingParameter(low=4e-4, at_bound=f"it tends to {limit}", is_scale=True)
+    return replace(
+        form, if_all_late=replace(form, parameters=late_parameters, starts=late_starts, reparameterise=reparameterise)
+    )
 
 
 def _weibull_form() -> Form:
     """Under late entry it works in the log hazard at y = 0 and its slope, where the likelihood is still concave."""
 
-    def start(sample: Sample) -> tuple[Floats, Floats]:
+    def start(sample: StandardSample) -> tuple[Floats, Floats]:
         # One far value must not swamp the exposure: Newton's method would shed it only a factor of e at a step.
         b = np.minimum(1.2 - 0.4 * sample.running_share, (2 + np.log(sample.rows)) / sample.highest)
         return sample.log_exposure(b), b
 
-    def late_starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+    def late_starts(sample: StandardSample) -> list[tuple[Floats, Floats]]:
         a, b = start(sample)
         return [(a - np.log(b), b)]
 
-    def chart(level: Floats, b: Floats) -> Charted:
-        return Charted((level + np.log(b), b), {(0, 0): 1, (0, 1): 1 / b, (1, 1): 1}, {(0, 1, 1): -1 / (b * b)})
+    def reparameterise(level: Floats, b: Floats) -> Reparameterised:
+        return Reparameterised((level + np.log(b), b), {(0, 0): 1, (0, 1): 1 / b, (1, 1): 1}, {(0, 1, 1): -1 / (b * b)})
 
-    form = Form(_EXTREME, AXES, lambda sample: [start(sample)], _shape_scale)
-    late_axes = WorkingParameter(), WorkingParameter(low=1e-4, at_bound="it tends to a power law", is_scale=True)
-    return replace(form, if_all_late=replace(form, axes=late_axes, starts=late_starts, chart=chart))
+    form = Form(_EXTREME, LINE_PARAMETERS, lambda sample: [start(sample)], _shape_scale)
+    late_parameters = WorkingParameter(), WorkingParameter(low=1e-4, at_bound="it tends to a power law", is_scale=True)
+    return replace(
+        form, if_all_late=replace(form, parameters=late_parameters, starts=late_starts, reparameterise=reparameterise)
+    )
 
 
 def _lognormal_points(exact: Block) -> tuple[Floats, Floats]:
@@ -151,11 +157,11 @@ def _lognormal_points(exact: Block) -> tuple[Floats, Floats]:
     return np.exp(mean - deviation), np.exp(mean + deviation)
 
 
-def _mu_sigma(sample: Sample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def _mu_sigma(sample: StandardSample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return sample.centre + sample.spread * a / b, sample.spread / b
 
 
-def _shape_scale(sample: Sample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
+def _shape_scale(sample: StandardSample, a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return b / sample.spread, np.exp(sample.centre + sample.spread * a / b)
 
 
@@ -207,5 +213,5 @@ LOGLOGISTIC = Family(
     {"shape": POSITIVE, "scale": POSITIVE},
     _loglogistic_log_density,
     _loglogistic_log_survival,
-    Form(_LOGISTIC, AXES, lambda sample: [symmetric_start(sample, slope=1.8)], _shape_scale),
+    Form(_LOGISTIC, LINE_PARAMETERS, lambda sample: [symmetric_start(sample, slope=1.8)], _shape_scale),
 )

@@ -12,21 +12,23 @@ from baserate.priors.families.special import softplus
 from baserate.priors.fitting import jets
 from baserate.priors.fitting.family import POSITIVE, REAL, SHARE, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Charted, Form, Term, Terms, WorkingParameter
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.likelihood import At, Form, Reparameterised, RowTerm, RowTerms, WorkingParameter
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search import search_within
 from baserate.priors.fitting.search_result import SearchResult
 
 _ONE_HUMP = "one hump takes all the weight"
 
 
-def _chart(a1: Floats, log_b1: Floats, a2: Floats, log_ratio: Floats, logit: Floats) -> Charted:
+def _reparameterise(a1: Floats, log_b1: Floats, a2: Floats, log_ratio: Floats, logit: Floats) -> Reparameterised:
     b1, b2 = np.exp(log_b1), np.exp(log_b1 + log_ratio)
     slopes = {(0, 0): 1, (1, 1): b1, (2, 2): 1, (3, 1): b2, (3, 3): b2, (4, 4): 1}
-    return Charted((a1, b1, a2, b2, logit), slopes, {(1, 1, 1): b1, (3, 1, 1): b2, (3, 3, 1): b2, (3, 3, 3): b2})
+    return Reparameterised(
+        (a1, b1, a2, b2, logit), slopes, {(1, 1, 1): b1, (3, 1, 1): b2, (3, 3, 1): b2, (3, 3, 3): b2}
+    )
 
 
-def _mixed(term: Term) -> Term:
+def _mixed(term: RowTerm) -> RowTerm:
     def mixed(y: Floats, at: At) -> Jet:
         one, two = term(y, at.part(0, 2)), term(y, at.part(2, 4))
         logit, log_rest = at.each([at.theta[4], -softplus(at.theta[4])])
@@ -44,7 +46,7 @@ def _mixed(term: Term) -> Term:
     return mixed
 
 
-def _starts(sample: Sample) -> list[tuple[Any, ...]]:
+def _starts(sample: StandardSample) -> list[tuple[Any, ...]]:
     """The finished rows split at three places, and a narrow hump inside a wide one."""
     points = sample.points
     starts = []
@@ -62,8 +64,8 @@ def _starts(sample: Sample) -> list[tuple[Any, ...]]:
     return [*starts, (0.0, np.log(2 * b), 0.7 * a, -1.0, 0.0)]
 
 
-def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
-    """The larger the share of rows on one value, the closer the two widths must be."""
+def _search(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
+    """Bounds the ratio of the two widths, more tightly the more rows share one value, and searches within that."""
     heaviest = np.maximum(*(block.reduce(np.maximum, block.weights, 0.0) for block in sample.blocks[:2]))
     low, high = bounds
     high[:, 3] = np.log(1.5 * np.sqrt(sample.finished / heaviest))
@@ -71,14 +73,14 @@ def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     return search_within(form, sample, bounds)
 
 
-def _has_unseen_hump(sample: Sample, *theta: Floats) -> Bools:
-    """Late entry leaves such a hump's place and weight almost free, and it would rule every early prediction."""
-    a1, b1, a2, b2, _ = _chart(*theta[:5]).values
+def _has_unseen_hump(sample: StandardSample, *theta: Floats) -> Bools:
+    """Whether a hump lies mostly before the first entry. Its weight is then almost free, yet rules early forecasts."""
+    a1, b1, a2, b2, _ = _reparameterise(*theta[:5]).values
     earliest = sample.entry.reduce(np.minimum, sample.entry.values[0], -np.inf)
     return np.maximum(b1 * earliest - a1, b2 * earliest - a2) > 1
 
 
-def _natural(sample: Sample, *theta: Floats) -> Floats:
+def _natural(sample: StandardSample, *theta: Floats) -> Floats:
     a1, b1, a2, b2, logit = theta
     sigma1, sigma2 = sample.spread / b1, sample.spread / b2
     one, two = (sample.centre + a1 * sigma1, sigma1), (sample.centre + a2 * sigma2, sigma2)
@@ -86,26 +88,26 @@ def _natural(sample: Sample, *theta: Floats) -> Floats:
     return np.where(one[0].real <= two[0].real, in_order, swapped)
 
 
-def _blend(formula: Callable[..., Floats]) -> Callable[..., Floats]:
-    def blended(x: Floats, mu1: Floats, sigma1: Floats, mu2: Floats, sigma2: Floats, weight1: Floats) -> Floats:
+def _mixed_formula(formula: Callable[..., Floats]) -> Callable[..., Floats]:
+    def mixed(x: Floats, mu1: Floats, sigma1: Floats, mu2: Floats, sigma2: Floats, weight1: Floats) -> Floats:
         return np.logaddexp(np.log(weight1) + formula(x, mu1, sigma1), np.log1p(-weight1) + formula(x, mu2, sigma2))
 
-    return blended
+    return mixed
 
 
 def _log_survival(x: Floats, mu1: Floats, sigma1: Floats, mu2: Floats, sigma2: Floats, weight1: Floats) -> Floats:
     one, two = LOGNORMAL.survival_formula(x, mu1, sigma1), LOGNORMAL.survival_formula(x, mu2, sigma2)
-    return log_blend(one, two, weight1)
+    return log_mix(one, two, weight1)
 
 
-def log_blend(one: Any, two: Floats, weight: Floats) -> Floats:
+def log_mix(one: Any, two: Floats, weight: Floats) -> Floats:
     """The log of a weighted mean of two probabilities given as logs, exact also where it is nearly 1."""
     missing = weight * np.expm1(one) + (1 - weight) * np.expm1(two)
     return np.where(missing > -0.5, np.log1p(missing), np.logaddexp(np.log(weight) + one, np.log1p(-weight) + two))
 
 
 _FORM = Form(
-    Terms(*map(_mixed, NORMAL)),
+    RowTerms(*map(_mixed, NORMAL)),
     (
         WorkingParameter(),
         WorkingParameter(-10, 12, "both humps close in on single values"),
@@ -117,13 +119,13 @@ _FORM = Form(
     _natural,
     is_costly=True,
     fewest_values=6,
-    chart=_chart,
+    reparameterise=_reparameterise,
     search=_search,
 )
 LOGNORMAL_MIXTURE = Family(
     "lognormal_mixture",
     {"mu1": REAL, "sigma1": POSITIVE, "mu2": REAL, "sigma2": POSITIVE, "weight1": SHARE},
-    _blend(LOGNORMAL.density_formula),
+    _mixed_formula(LOGNORMAL.density_formula),
     _log_survival,
     replace(
         _FORM, if_all_late=replace(_FORM, objection=("a hump lies mostly before the first entry", _has_unseen_hump))

@@ -6,8 +6,8 @@ from baserate.priors.arrays import Floats
 from baserate.priors.fitting.blocks import Block
 from baserate.priors.fitting.family import POSITIVE, Family
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.likelihood import At, Form, Terms, WorkingParameter
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.likelihood import At, Form, RowTerms, WorkingParameter
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search import search_within
 from baserate.priors.fitting.search_result import SearchResult
 
@@ -27,12 +27,12 @@ def _density(y: Floats, at: At) -> Jet:
     return np.array([np.log(rate) - rate * beyond, 1 / rate - beyond, rate * one, -one / (rate * rate), one, 0 * one])
 
 
-def _ceiling(sample: Sample) -> Floats:
-    """x_min cannot pass the smallest finished value."""
+def _ceiling(sample: StandardSample) -> Floats:
+    """Each group's smallest finished value, which x_min cannot pass."""
     return np.minimum(*(block.reduce(np.minimum, block.values[-1], np.inf) for block in sample.blocks[:2]))
 
 
-def _starts(sample: Sample) -> list[tuple[Floats, Floats]]:
+def _starts(sample: StandardSample) -> list[tuple[Floats, Floats]]:
     ceiling = _ceiling(sample)
     reached, running, entered = (
         block.total(lambda chunk: np.maximum(chunk.values[0] - chunk.each(ceiling), 0))
@@ -41,7 +41,7 @@ def _starts(sample: Sample) -> list[tuple[Floats, Floats]]:
     return [(sample.finished / np.maximum(reached + running - entered, 1e-3 * sample.finished), ceiling - 0.1)]
 
 
-def _kinks(sample: Sample) -> Block:
+def _kinks(sample: StandardSample) -> Block:
     """Each group's sorted ends of the stretches of x_min on which the likelihood is smooth."""
     ceiling = _ceiling(sample)
     # Unless an interval begins below the ceiling, the likelihood only grows with x_min: one stretch of no length.
@@ -54,13 +54,13 @@ def _kinks(sample: Sample) -> Block:
     return kinks.tally()
 
 
-def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
-    """Bisects the stretches: a summit on the end of one says on which side the maximum lies."""
+def _search(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
+    """Bisects the stretches: a maximum on the end of one says on which side the best one lies."""
     kinks = _kinks(sample)
     low, high = bounds
     first, last = kinks.starts.copy(), kinks.starts + np.maximum(kinks.counts - 2, 0)
     ends = kinks.starts + kinks.counts - 1
-    best = SearchResult.nowhere(len(sample), len(form.axes))
+    best = SearchResult.nowhere(len(sample), len(form.parameters))
     while len(groups := (first <= last).nonzero()[0]):
         middle = (first + last + 1)[groups] // 2
         high[groups, 1] = kinks.values[0, np.minimum(middle + 1, ends[groups])] - _INSIDE
@@ -73,7 +73,7 @@ def _search(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     return best
 
 
-def _natural(sample: Sample, rate: Floats, edge: Floats) -> tuple[Floats, Floats]:
+def _natural(sample: StandardSample, rate: Floats, edge: Floats) -> tuple[Floats, Floats]:
     # Measured from the smallest value, so that rounding on the way back from logarithms cannot move it off that value.
     below = edge - _ceiling(sample)
     below -= below.real * (below.real > -1e-11)
@@ -92,7 +92,7 @@ POWER_LAW = Family(
     _log_density,
     lambda x, gamma, x_min: np.where(gamma > 1, (1 - gamma) * np.log(np.maximum(x / x_min, 1)), 0.0),
     Form(
-        Terms.of(_density, _survival),
+        RowTerms.of(_density, _survival),
         (WorkingParameter(is_scale=True), WorkingParameter()),
         _starts,
         _natural,

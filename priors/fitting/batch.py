@@ -12,7 +12,7 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.observations import Observations
 from baserate.priors.fitting.blocks import Block, Chunk
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import StandardSample
 
 _MANY_ROWS = 200
 # An interval narrower than this, in standard deviations, is an exact value: rounding would spoil its width.
@@ -28,7 +28,7 @@ class Batch:
     running: Block
     entry: Block
     is_tallied: bool = False
-    _samples: dict[bool, Sample] = field(default_factory=dict, init=False, repr=False)
+    _samples: dict[bool, StandardSample] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, data: Observations, groups: Groups | None = None) -> Batch:
@@ -82,13 +82,13 @@ class Batch:
 
     @cached_property
     def tally(self) -> Batch:
-        """With equal rows merged."""
+        """This batch with the equal rows of each group merged into one."""
         if self.is_tallied:
             return self
         return Batch(self.exact.tally(), self.interval.tally(), self.running.tally(), self.entry.tally(), True)
 
-    def condensed(self, two_points: Callable[[Block], tuple[Floats, Floats]]) -> Batch:
-        """With two rows in place of the exact rows of each group that has many."""
+    def summarised(self, two_points: Callable[[Block], tuple[Floats, Floats]]) -> Batch:
+        """This batch with two rows in place of the exact rows of each group that has many."""
         exact, is_long = self.exact, self.exact.counts > _MANY_ROWS
         if not is_long.any():
             return self
@@ -96,8 +96,8 @@ class Batch:
         pairs = Block(values, (exact.size[is_long] / 2).repeat(2), 2 * is_long)
         return replace(self, exact=pairs if is_long.all() else pairs.joined(exact.where(exact.each(~is_long))))
 
-    def sample(self, logarithmic: bool) -> Sample:
-        """Standardised once for all the families that work on this axis."""
+    def sample(self, logarithmic: bool) -> StandardSample:
+        """The rows standardised, as logs or as they are. The result is kept for the next family that asks."""
         if logarithmic not in self._samples:
             self._samples[logarithmic] = _standardise(self, logarithmic)
         return self._samples[logarithmic]
@@ -108,7 +108,7 @@ def _unless_all(column: Floats, usual: float) -> Floats | None:
     return None if is_usual else column
 
 
-def _standardise(batch: Batch, logarithmic: bool) -> Sample:
+def _standardise(batch: Batch, logarithmic: bool) -> StandardSample:
     highest, lowest, _ = batch.extremes
     # The linear axis is first scaled to about 1, so that squares neither overflow nor vanish.
     unit = np.ones(len(highest)) if logarithmic else highest
@@ -131,7 +131,9 @@ def _standardise(batch: Batch, logarithmic: bool) -> Sample:
     for block in filter(len, (exact, interval, running, entry)):
         block.values -= block.each(centre)
         block.values *= block.each(1 / spread)
-    return Sample(exact, interval, running, entry, centre * unit, spread * unit, batch.finished, lowest, log_jacobian)
+    return StandardSample(
+        exact, interval, running, entry, centre * unit, spread * unit, batch.finished, lowest, log_jacobian
+    )
 
 
 def _informative(batch: Batch) -> Block:

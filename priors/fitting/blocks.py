@@ -17,7 +17,7 @@ _CHUNK_ROWS = 8192
 
 @dataclass(eq=False)
 class Chunk:
-    """A run of rows, made of pieces that each lie in one group."""
+    """A few thousand rows of a block. `counts[i]` of them, from `starts[i]` on, belong to the group `groups[i]`."""
 
     values: Floats
     weight: Floats | None
@@ -65,6 +65,7 @@ class Block:
         return self.counts.astype(float) if self.weight is None else self.reduce(np.add, self.weight, 0.0)
 
     def each(self, of_groups: np.ndarray) -> np.ndarray:
+        """An array whose last axis is the groups, repeated to give each row its group's entry."""
         return of_groups if len(self.counts) == 1 else of_groups.repeat(self.counts, axis=-1)
 
     def reduce(self, operation: np.ufunc, of_rows: Floats | Ints, empty: float) -> Floats:
@@ -107,7 +108,7 @@ class Block:
         return self._at(np.arange(counts.sum()) + shifts.repeat(counts), counts)
 
     def joined(self, other: Block) -> Block:
-        """Within each group, these rows and then the other's."""
+        """One block that has, in each group, these rows and then the other's."""
         if not len(other) or not len(self):
             return self if len(self) else other
         both = Block(np.hstack([self.values, other.values]), np.hstack([self.weights, other.weights]), self.counts)
@@ -115,7 +116,7 @@ class Block:
         return both._at(order, self.counts + other.counts)
 
     def tally(self) -> Block:
-        """Sorted, with equal rows of a group merged."""
+        """The rows of each group in order, with equal ones merged and their weights summed."""
         if not len(self):
             return self
         ordered = self._sorted()

@@ -9,7 +9,7 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.fitting.batch import Batch
 from baserate.priors.fitting.family import Family
 from baserate.priors.fitting.likelihood import Form
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search import maximise
 from baserate.priors.fitting.search_result import SearchResult
 
@@ -34,16 +34,19 @@ class Estimates:
 
 
 @np.errstate(all="ignore")
-def estimate(batch: Batch, family: Family) -> Estimates:
-    """Overflow is expected while a search probes; what is not finite at its end is a failure."""
+def fit_batch(batch: Batch, family: Family) -> Estimates:
+    """The maximum-likelihood fit of one family to each group of a batch.
+
+    Overflow is expected while a search probes. What is not finite at its end is reported as a failure.
+    """
     form = family.form
     failure = _obstacles(batch, form)
-    shape = len(failure), len(form.axes)
+    shape = len(failure), len(form.parameters)
     result = Estimates(np.full(shape, np.nan), np.full(shape, np.nan), np.full(len(failure), np.nan), failure)
     is_open = failure == ""
     if not is_open.any():
         return result
-    batch = batch.condensed(form.two_points) if form.two_points else batch
+    batch = batch.summarised(form.two_points) if form.two_points else batch
     sample = (batch.tally if form.is_costly else batch).sample(form.logarithmic)
     if form.if_all_late and len(sample.entry):
         all_late = sample.entry.size > (1 - 1e-12) * (sample.finished + sample.running.size)
@@ -53,20 +56,20 @@ def estimate(batch: Batch, family: Family) -> Estimates:
     return result
 
 
-def _solve(family: Family, form: Form, whole: Sample, groups: Ints, result: Estimates) -> None:
+def _solve(family: Family, form: Form, whole: StandardSample, groups: Ints, result: Estimates) -> None:
     if not len(groups):
         return
     sample = whole.take(groups)
-    summit = maximise(form, sample)
-    parameters, errors = _natural(form, sample, summit)
-    result.failure[groups] = reasons = _verdicts(family, form, sample, summit, parameters)
+    found = maximise(form, sample)
+    parameters, errors = _natural(form, sample, found)
+    result.failure[groups] = reasons = _verdicts(family, form, sample, found, parameters)
     worked = reasons == ""
     result.parameters[groups[worked]], result.standard_errors[groups[worked]] = parameters[worked], errors[worked]
-    result.log_likelihood[groups[worked]] = (summit.value * sample.finished + sample.log_jacobian)[worked]
+    result.log_likelihood[groups[worked]] = (found.value * sample.finished + sample.log_jacobian)[worked]
 
 
 def _obstacles(batch: Batch, form: Form) -> Reasons:
-    """What rules out a maximum before any search. A later reason is the more basic, and replaces an earlier one."""
+    """For each group, why no maximum can exist, or "". Where several reasons hold, the last one here is given."""
     reasons = np.full(len(batch.finished), "", dtype=object)
     if form.fewest_values:
         is_thin = batch.tally.exact.counts + batch.tally.interval.counts < form.fewest_values
@@ -84,32 +87,34 @@ def _obstacles(batch: Batch, form: Form) -> Reasons:
     return reasons
 
 
-def _natural(form: Form, sample: Sample, summit: SearchResult) -> tuple[Floats, Floats]:
+def _natural(form: Form, sample: StandardSample, found: SearchResult) -> tuple[Floats, Floats]:
     """The natural parameters, and their standard errors by the delta method."""
-    nudged = summit.theta.T[:, None, :] + 1j * _COMPLEX_STEP * np.eye(len(form.axes))[:, :, None]
-    natural = np.array(form.natural(sample, *(form.chart(*nudged).values if form.chart else nudged))).transpose(2, 0, 1)
+    nudged = found.theta.T[:, None, :] + 1j * _COMPLEX_STEP * np.eye(len(form.parameters))[:, :, None]
+    natural = np.array(
+        form.natural(sample, *(form.reparameterise(*nudged).values if form.reparameterise else nudged))
+    ).transpose(2, 0, 1)
     parameters = natural[:, :, 0].real
     # Dividing by the largest slope keeps the squares in range in any unit.
     slopes = natural.imag / _COMPLEX_STEP
     largest = np.abs(slopes).max(axis=2)
     slopes = np.ascontiguousarray(slopes / largest[:, :, None])
-    variances = ((slopes @ summit.covariance) * slopes).sum(axis=2) / sample.finished[:, None]
+    variances = ((slopes @ found.covariance) * slopes).sum(axis=2) / sample.finished[:, None]
     # A parameter on its bound has no standard error.
     return parameters, np.where(variances > 0, largest * np.sqrt(variances), np.nan)
 
 
-def _verdicts(family: Family, form: Form, sample: Sample, summit: SearchResult, parameters: Floats) -> Reasons:
+def _verdicts(family: Family, form: Form, sample: StandardSample, found: SearchResult, parameters: Floats) -> Reasons:
     reasons = np.full(len(parameters), "", dtype=object)
     for (name, domain), values in zip(family.domains.items(), parameters.T, strict=True):
         is_subnormal = (values != 0) & (np.abs(values) < np.finfo(float).tiny)
         reasons[is_subnormal | ~domain.holds(values)] = f"its {name} is beyond the range of floating-point numbers"
-    reasons[~summit.is_peak] = _NO_MAXIMUM + "the likelihood levels off without a peak"
-    reasons[summit.is_unfinished] = "no finite maximum was found: the parameters were still drifting"
-    for axis, is_held in zip(form.axes, summit.is_held.T, strict=True):
-        if axis.at_bound:
-            reasons[is_held] = _NO_MAXIMUM + axis.at_bound
+    reasons[~found.is_peak] = _NO_MAXIMUM + "the likelihood levels off without a peak"
+    reasons[found.is_unfinished] = "no finite maximum was found: the parameters were still drifting"
+    for working, is_held in zip(form.parameters, found.is_held.T, strict=True):
+        if working.at_bound:
+            reasons[is_held] = _NO_MAXIMUM + working.at_bound
     if form.objection:
         reason, holds = form.objection
-        reasons[holds(sample, *summit.theta.T)] = reason
-    reasons[summit.value == -np.inf] = "some rows are too far out for this family to give them any probability"
+        reasons[holds(sample, *found.theta.T)] = reason
+    reasons[found.value == -np.inf] = "some rows are too far out for this family to give them any probability"
     return reasons

@@ -1,4 +1,4 @@
-"""What a family is: formulas in its natural parameters, and a form of them in which it is easy to fit."""
+"""The record of a family: its formulas in natural parameters, and the form in which it is fitted."""
 
 from __future__ import annotations
 

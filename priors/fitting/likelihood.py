@@ -12,7 +12,7 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.fitting import jets
 from baserate.priors.fitting.blocks import Block, Chunk
 from baserate.priors.fitting.jets import Jet
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search_result import SearchResult
 
 # Two probabilities that agree to this many parts differ by less than density times width would err.
@@ -23,7 +23,7 @@ class At(NamedTuple):
     """Where a chunk's terms are wanted: the working parameters `theta`, [parameter, group], of a sample's groups."""
 
     theta: Floats
-    sample: Sample
+    sample: StandardSample
     chunk: Chunk
 
     def each(self, of_groups: Any) -> Floats:
@@ -33,22 +33,22 @@ class At(NamedTuple):
         return At(self.theta[first:end], self.sample, self.chunk)
 
 
-Term = Callable[[Floats, At], Jet]
+RowTerm = Callable[[Floats, At], Jet]
 
 
-class Terms(NamedTuple):
+class RowTerms(NamedTuple):
     """The log-likelihood of each row, with its derivatives in the working parameters."""
 
-    density: Term
-    survival: Term
-    interval: Term
+    density: RowTerm
+    survival: RowTerm
+    interval: RowTerm
     """Takes [2, row]. A lower bound may be -inf."""
 
     @classmethod
-    def of(cls, density: Term, survival: Term, far_left: Term | None = None) -> Terms:
+    def of(cls, density: RowTerm, survival: RowTerm, far_left: RowTerm | None = None) -> RowTerms:
         """`far_left` is the log of the distribution function, needed only where 1 - survival underflows."""
 
-        def from_tail(tail: Term, bounds: Floats, at: At, beyond: float) -> tuple[Jet, Jet]:
+        def from_tail(tail: RowTerm, bounds: Floats, at: At, beyond: float) -> tuple[Jet, Jet]:
             lower, upper = bounds
             is_open = lower == -np.inf
             if not is_open.any():
@@ -85,7 +85,7 @@ class WorkingParameter(NamedTuple):
     """Positive, and measured against its own size."""
 
 
-class Charted(NamedTuple):
+class Reparameterised(NamedTuple):
     """The parameters that the terms take, as functions of the working ones, with those derivatives that are not 0."""
 
     values: Sequence[Any]
@@ -97,9 +97,9 @@ class Charted(NamedTuple):
 class Form:
     """A family on standardised values, in working parameters that make its log-likelihood nearly a quadratic."""
 
-    terms: Terms
-    axes: tuple[WorkingParameter, ...]
-    starts: Callable[[Sample], Sequence[Sequence[Any]]]
+    terms: RowTerms
+    parameters: tuple[WorkingParameter, ...]
+    starts: Callable[[StandardSample], Sequence[Sequence[Any]]]
     """One or more starts, each with an entry per parameter. NaN skips a start for that group."""
     natural: Callable[..., Sequence[Any] | Floats]
     """(sample, *theta) to the natural parameters. It is differentiated by a complex step."""
@@ -114,21 +114,21 @@ class Form:
     """Whether a row's log-likelihood has a corner as a function of its value, so that nearby rows cannot be merged."""
     fewest_values: int = 0
     """How many different finished values it needs."""
-    chart: Callable[..., Charted] | None = None
+    reparameterise: Callable[..., Reparameterised] | None = None
     """A change of working parameters that straightens a valley along which Newton's method would creep."""
     if_all_late: Form | None = None
     """The form for a group whose rows all entered late, where the likelihood can rise towards other limits."""
     objection: tuple[str, Callable[..., Bools]] | None = None
     """A reason to refuse a peak, and from (sample, *theta) the groups for which it holds."""
-    search: Callable[[Form, Sample, Floats], SearchResult] | None = None
+    search: Callable[[Form, StandardSample, Floats], SearchResult] | None = None
     """Stands in for the plain search where the bounds depend on the data."""
 
 
-def log_likelihood(form: Form, sample: Sample, theta: Floats) -> Floats:
+def log_likelihood(form: Form, sample: StandardSample, theta: Floats) -> Floats:
     """Each group's jet, [group, jet row], at theta, [group, parameter]. It is per finished item, so about 1 in size."""
     size = theta.shape[1]
-    charted = form.chart(*theta.T) if form.chart else None
-    inner = np.array(charted.values) if charted else theta.T
+    changed = form.reparameterise(*theta.T) if form.reparameterise else None
+    inner = np.array(changed.values) if changed else theta.T
     density, survival, interval = form.terms
     totals = np.zeros((jets.height(size), len(sample)))
     if len(sample.entry):
@@ -138,16 +138,16 @@ def log_likelihood(form: Form, sample: Sample, theta: Floats) -> Floats:
     sample.exact.add_to(totals, lambda chunk: density(chunk.values[0], At(inner, sample, chunk)))
     sample.interval.add_to(totals, lambda chunk: interval(chunk.values, At(inner, sample, chunk)))
     jet = (totals / sample.finished).T
-    return _chain_rule(jet, charted) if charted else jet
+    return _chain_rule(jet, changed) if changed else jet
 
 
-def _chain_rule(jet: Floats, charted: Charted) -> Floats:
-    size = len(charted.values)
+def _chain_rule(jet: Floats, changed: Reparameterised) -> Floats:
+    size = len(changed.values)
     rows, slopes = jets.hessian_rows(size), np.zeros((len(jet), size, size))
-    for (inner, i), slope in charted.slopes.items():
+    for (inner, i), slope in changed.slopes.items():
         slopes[:, inner, i] = slope
     jet[:, rows] = slopes.mT @ jet.take(rows, axis=1) @ slopes
-    for (inner, i, j), bend in charted.bends.items():
+    for (inner, i, j), bend in changed.bends.items():
         jet[:, rows[i, j]] += jet[:, 1 + inner] * bend
     jet[:, 1 : size + 1] = (jet[:, 1 : size + 1, None] * slopes).sum(axis=1)
     return jet

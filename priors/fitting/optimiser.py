@@ -10,7 +10,7 @@ import numpy as np
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.fitting import jets
 from baserate.priors.fitting.likelihood import Form, log_likelihood
-from baserate.priors.fitting.sample import Sample
+from baserate.priors.fitting.sample import StandardSample
 from baserate.priors.fitting.search_result import SearchResult
 
 _MOST_STEPS = 120
@@ -47,7 +47,7 @@ def _bounded_step(jet: Floats, theta: Floats, unit: Floats, low: Floats, high: F
 
 
 def _newton_step(jet: Floats, unit: Floats, is_held: Bools) -> _Step:
-    """Where the likelihood curves upwards the step still goes uphill, by the size of the curvature."""
+    """Newton's step in the parameters that are not held. It goes uphill even where the likelihood curves upwards."""
     size = unit.shape[1]
     gradient = jet[:, 1 : size + 1]
     free = unit * ~is_held
@@ -76,7 +76,7 @@ def _advance(
 
 @dataclass(eq=False)
 class _Climbers:
-    """The groups still in the batch. Those that have ended are dropped only once that saves more than it costs."""
+    """The state of each group's search. Finished groups are dropped only once that saves more time than it costs."""
 
     groups: Ints
     theta: Floats
@@ -111,10 +111,10 @@ class _Climbers:
         self.reach = np.where(is_better, np.minimum(2 * self.reach, _LONGEST_STEP), length / 3)
 
 
-def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) -> SearchResult:
+def climb(form: Form, sample: StandardSample, start: Floats, low: Floats, high: Floats) -> SearchResult:
     """Goes uphill from `start` within the bounds, all [group, parameter]."""
-    summit, zeros = SearchResult.nowhere(*start.shape), np.zeros(len(start))
-    is_scale = np.array([axis.is_scale for axis in form.axes])
+    found, zeros = SearchResult.nowhere(*start.shape), np.zeros(len(start))
+    is_scale = np.array([working.is_scale for working in form.parameters])
     theta = np.minimum(np.maximum(start, low), high)
     jet = log_likelihood(form, sample, theta)
     is_open = np.isfinite(jet.sum(axis=1))
@@ -125,7 +125,7 @@ def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) 
         trial, length = _advance(now.theta, step, now.reach, is_scale, now.low, now.high)
         has_ended, is_peak = now.judge(step)
         if (ends := now.is_open & (has_ended | (steps_left == 0))).any():
-            summit.put(now.groups[ends], _summit(trial, now.jet[:, 0], step, is_peak, has_ended, ends))
+            found.put(now.groups[ends], _result(trial, now.jet[:, 0], step, is_peak, has_ended, ends))
             now.is_open = now.is_open & ~ends
         staying = now.is_open.nonzero()[0]
         if not len(staying):
@@ -134,11 +134,11 @@ def climb(form: Form, sample: Sample, start: Floats, low: Floats, high: Floats) 
             now = _Climbers(*(column[staying] for column in vars(now).values()))
             sample, trial, length = sample.take(staying), trial[staying], length[staying]
         now.consider(trial, log_likelihood(form, sample, trial), length)
-    return summit
+    return found
 
 
-def _summit(theta: Floats, value: Floats, step: _Step, is_peak: Bools, has_ended: Bools, chosen: Bools) -> SearchResult:
-    """At a peak the last step is taken on trust, which squares the error and saves a pass over the rows."""
+def _result(theta: Floats, value: Floats, step: _Step, is_peak: Bools, has_ended: Bools, chosen: Bools) -> SearchResult:
+    """The chosen groups' results. At a peak the last step is taken without a further pass over the rows."""
     directions = step.directions[chosen]
     covariance = (directions / step.curvatures[chosen, None, :]) @ directions.mT
     value = np.where(is_peak, value + step.gain, value)

@@ -18,7 +18,7 @@ WIDE_CELLS = 16
 
 
 @dataclass(eq=False)
-class Sample:
+class StandardSample:
     """A batch as y = (x - centre) / spread, or the same of log x, so that no fit depends on the unit."""
 
     exact: Block
@@ -66,27 +66,27 @@ class Sample:
         return np.array([(block.counts > _LONG_BLOCK) & (len(block.values) == 1) for block in self.blocks])
 
     @cached_property
-    def condensed(self) -> Sample:
+    def condensed(self) -> StandardSample:
         """With a few thousand rows in place of each long block, which give its likelihood to about ten digits."""
         return self._on_grid(self, FINE_CELLS)
 
     @cached_property
-    def condensed_widely(self) -> Sample:
+    def condensed_widely(self) -> StandardSample:
         """The same with wider cells, to check `condensed` against."""
         return self._on_grid(self.condensed, WIDE_CELLS)
 
     @cached_property
-    def coarse(self) -> Sample:
+    def coarse(self) -> StandardSample:
         """A copy of a few hundred rows, whose maximum is near that of the rows themselves."""
         cells_per_unit = np.clip(np.sqrt(self.rows) / 4, 8, 128)
         return self.remade(lambda block: cell_means(block, cells_per_unit))
 
-    def _on_grid(self, rows: Sample, cells_per_unit: int) -> Sample:
+    def _on_grid(self, rows: StandardSample, cells_per_unit: int) -> StandardSample:
         exact, interval, running, entry = map(gauss_points, rows.blocks, [cells_per_unit] * 4, self.is_long)
         return replace(self, exact=exact, interval=interval, running=running, entry=entry)
 
     def log_exposure(self, slope: Floats) -> Floats:
-        """log of the sum of exp(slope y) - exp(slope entry) for each finished item: a constant hazard's best scale."""
+        """log of the sum of exp(slope y) - exp(slope entry), per finished item: the best log scale for that slope."""
         top = slope * self.highest
 
         def grown(chunk: Chunk) -> Floats:
@@ -95,16 +95,16 @@ class Sample:
         reached = self.points.total(grown) + self.running.total(grown)
         return top + np.log(np.maximum(reached - self.entry.total(grown), 1e-9 * reached) / self.finished)
 
-    def without_running(self) -> Sample:
+    def without_running(self) -> StandardSample:
         nothing = Block(np.empty((1, 0)), None, np.zeros_like(self.running.counts))
         return replace(self, running=nothing, entry=nothing)
 
-    def take(self, groups: Ints) -> Sample:
+    def take(self, groups: Ints) -> StandardSample:
         if len(groups) == len(self) and (groups == np.arange(len(self))).all():
             return self
         return self.remade(lambda block: block.take(groups), groups)
 
-    def remade(self, change: Callable[[Block], Block], groups: Ints | slice = slice(None)) -> Sample:
+    def remade(self, change: Callable[[Block], Block], groups: Ints | slice = slice(None)) -> StandardSample:
         exact, interval, running, entry = map(change, self.blocks)
         of_groups = self.centre, self.spread, self.finished, self.lowest, self.log_jacobian
-        return Sample(exact, interval, running, entry, *(column[groups] for column in of_groups))
+        return StandardSample(exact, interval, running, entry, *(column[groups] for column in of_groups))

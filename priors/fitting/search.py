@@ -1,11 +1,11 @@
-"""Where the optimiser starts: at each of a family's guesses, and on a short copy of a large group."""
+"""Searches for the maximum: from each of a family's starts, and for a large group on a short copy of its rows."""
 
 import numpy as np
 
 from baserate.priors.arrays import Floats
 from baserate.priors.fitting.likelihood import Form, log_likelihood
 from baserate.priors.fitting.optimiser import climb
-from baserate.priors.fitting.sample import FINE_CELLS, WIDE_CELLS, Sample
+from baserate.priors.fitting.sample import FINE_CELLS, WIDE_CELLS, StandardSample
 from baserate.priors.fitting.search_result import SearchResult
 
 _MANY_ROWS = 4000
@@ -17,16 +17,18 @@ _GRIDS_AGREE = 3e-7
 _ERROR_RATIO = (FINE_CELLS / WIDE_CELLS) ** 4 - 1
 
 
-def maximise(form: Form, sample: Sample) -> SearchResult:
+def maximise(form: Form, sample: StandardSample) -> SearchResult:
+    """The highest likelihood of each group, by the family's own search if it has one."""
     return (form.search or search_within)(form, sample, bounds_of(form, sample))
 
 
-def bounds_of(form: Form, sample: Sample) -> Floats:
-    """[low or high, group, parameter]."""
-    return np.array([[[axis.low for axis in form.axes]], [[axis.high for axis in form.axes]]]).repeat(len(sample), 1)
+def bounds_of(form: Form, sample: StandardSample) -> Floats:
+    """The bounds of the working parameters, as an array [low or high, group, parameter]."""
+    ends = np.array([(working.low, working.high) for working in form.parameters]).T
+    return ends[:, None].repeat(len(sample), axis=1)
 
 
-def search_within(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+def search_within(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
     """The highest point that the family's starts lead to. A group's own size decides how it is searched."""
     many, huge = (_MANY_COSTLY_ROWS, _HUGE_IF_COSTLY) if form.is_costly else (_MANY_ROWS, _HUGE)
     way = (sample.rows > many).astype(int)
@@ -35,15 +37,15 @@ def search_within(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
     searches = _from_each_start, _from_coarse_copy, _on_condensed_rows
     if (way == way[0]).all():
         return searches[way[0]](form, sample, bounds)
-    found = SearchResult.nowhere(len(sample), len(form.axes))
+    found = SearchResult.nowhere(len(sample), len(form.parameters))
     for index in np.unique(way):
         groups = (way == index).nonzero()[0]
         found.put(groups, searches[index](form, sample.take(groups), bounds[:, groups]))
     return found
 
 
-def _from_coarse_copy(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
-    """The copy's maximum is so near that one or two passes over the rows finish the climb."""
+def _from_coarse_copy(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
+    """Searches a coarse copy first. Its maximum is so near that one or two passes over the rows finish the search."""
     rough = _from_each_start(form, sample.coarse, bounds)
     found = climb(form, sample, rough.theta, *bounds)
     # If nearly all rows share a cell, the copy sends the climb towards a spike that the rows do not have.
@@ -52,8 +54,8 @@ def _from_coarse_copy(form: Form, sample: Sample, bounds: Floats) -> SearchResul
     return found
 
 
-def _on_condensed_rows(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
-    """Goes back to the rows themselves only where two widths of cell give different likelihoods."""
+def _on_condensed_rows(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
+    """Searches the condensed rows, and the rows themselves only where two widths of cell give different likelihoods."""
     found = _from_coarse_copy(form, sample.condensed, bounds)
     gap = log_likelihood(form, sample.condensed_widely, found.theta)[:, 0] - found.value
     # Richardson's extrapolation to cells of no width.
@@ -63,23 +65,23 @@ def _on_condensed_rows(form: Form, sample: Sample, bounds: Floats) -> SearchResu
     return found
 
 
-def starts_of(form: Form, sample: Sample) -> Floats:
-    """[start, group, parameter]."""
+def starts_of(form: Form, sample: StandardSample) -> Floats:
+    """The family's starting points, as an array [start, group, parameter]."""
     given = form.starts(sample)
-    starts = np.empty((len(given), len(sample), len(form.axes)))
+    starts = np.empty((len(given), len(sample), len(form.parameters)))
     for start, columns in zip(starts, given, strict=True):
         for parameter, column in enumerate(columns):
             start[:, parameter] = column
     return starts
 
 
-def _from_each_start(form: Form, sample: Sample, bounds: Floats) -> SearchResult:
+def _from_each_start(form: Form, sample: StandardSample, bounds: Floats) -> SearchResult:
     starts = starts_of(form, sample)
     if len(starts) == 1:
         return climb(form, sample, starts[0], *bounds)
     tried, groups = np.isfinite(starts.sum(axis=2)).nonzero()
     found = climb(form, sample.take(groups), starts[tried, groups], *bounds[:, groups])
-    best = SearchResult.nowhere(len(sample), len(form.axes))
+    best = SearchResult.nowhere(len(sample), len(form.parameters))
     for start in range(len(starts)):
         best.keep_better(groups[tried == start], found.take(tried == start))
     return best

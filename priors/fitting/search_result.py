@@ -35,7 +35,7 @@ class SearchResult:
             column[groups] = getattr(other, name)
 
     def keep_better(self, groups: Ints, other: SearchResult) -> None:
-        """A peak gives way only to what is higher by more than rounding."""
+        """Takes `other`'s results where they are higher. In a tie within rounding, a peak wins."""
         margin = 1e-9 * (self.is_peak[groups] * 1.0 - other.is_peak)
         is_better = other.value > self.value[groups] + margin
         self.put(groups[is_better], other.take(is_better))

@@ -14,7 +14,7 @@ from baserate.priors.data.groups import Groups
 from baserate.priors.data.observations import Observations
 from baserate.priors.families import FAMILIES, Family, get_family
 from baserate.priors.fitting.batch import Batch
-from baserate.priors.fitting.estimation import Estimates, estimate
+from baserate.priors.fitting.estimation import fit_batch
 
 
 @dataclass(frozen=True)
@@ -35,23 +35,44 @@ class Fit:
 
 
 def fit(data: Observations, family: str | Family) -> Fit:
-    """The maximum-likelihood fit of one family."""
+    """The maximum-likelihood fit of one family. If there is none, its `failure` says why.
+
+    Args:
+        data: The totals, finished or not.
+        family: A name in FAMILIES, or `<name>_cure`.
+
+    >>> round(fit(Observations.from_values([2, 3, 4, 6, 9, 14, 30]), "weibull").parameters["shape"], 2)
+    1.16
+    """
     return _fits(data, None, Batch.of(data), get_family(family))[0]
 
 
 def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Family) -> dict[Any, Fit]:
-    """A fit for each label's rows, the same as `fit` gives on those rows alone."""
+    """A fit for each label, the same as `fit` gives on that label's rows alone.
+
+    Args:
+        data: The totals, finished or not.
+        labels: A group for each row.
+        family: A name in FAMILIES, or `<name>_cure`.
+
+    >>> fits = fit_groups(Observations.from_values([1, 3, 10, 30]), ["a", "a", "b", "b"], "exponential")
+    >>> {label: round(found.parameters["scale"]) for label, found in fits.items()}
+    {'a': 2, 'b': 20}
+    """
     groups = Groups.from_labels(labels, len(data))
     return dict(zip(groups.names, _fits(data, groups, Batch.of(data, groups), get_family(family)), strict=True))
 
 
-def fit_batch(data: Observations, groups: ArrayLike | Groups, family: str | Family) -> Estimates:
-    """The fits of `fit_groups` as arrays, in the order of the groups' names."""
-    return estimate(Batch.of(data, Groups.from_labels(groups, len(data))), get_family(family))
-
-
 def rank_fits(data: Observations, families: Iterable[str | Family] | None = None) -> list[Fit]:
-    """A fit of each family, by default all of FAMILIES: lowest AIC first, failures last."""
+    """A fit of each family, with the lowest AIC first and the failures last.
+
+    Args:
+        data: The totals, finished or not.
+        families: The names to fit. By default, all of FAMILIES.
+
+    >>> [found.family for found in rank_fits(Observations.from_values([2, 3, 4, 9, 30]), ["gaussian", "lognormal"])]
+    ['lognormal', 'gaussian']
+    """
     return _rankings(data, None, families)[0]
 
 
@@ -66,10 +87,10 @@ def _rankings(data: Observations, groups: Groups | None, families: Iterable[str 
     names = [families] if isinstance(families, str) else families
     batch = Batch.of(data, groups).tally
     by_family = [_fits(data, groups, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
-    return [sorted(fits, key=badness) for fits in zip(*by_family, strict=True)]
+    return [sorted(fits, key=_rank_key) for fits in zip(*by_family, strict=True)]
 
 
-def badness(fitted: Fit) -> float:
+def _rank_key(fitted: Fit) -> float:
     """The key that ranks fits of the same rows."""
     if fitted.failure:
         return math.inf
@@ -77,7 +98,7 @@ def badness(fitted: Fit) -> float:
 
 
 def _fits(data: Observations, groups: Groups | None, batch: Batch, family: Family) -> list[Fit]:
-    found = estimate(batch, family)
+    found = fit_batch(batch, family)
     names, unknown = family.parameters, np.nan if data.population else 0.0
     sizes = batch.finished + batch.running.size
     deviance = unknown - 2 * found.log_likelihood

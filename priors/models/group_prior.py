@@ -15,7 +15,6 @@ from baserate.priors.data.observations import Observations, amounts, concatenate
 from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.families import FAMILIES
 from baserate.priors.models.blend import Blend, averages, blend
-from baserate.priors.models.curve import Curve
 from baserate.priors.models.empirical import Empirical, estimate
 from baserate.priors.models.fits import Fit, rank_groups
 from baserate.priors.models.model import Model, rise_of
@@ -42,7 +41,7 @@ class Forecast:
 
     @classmethod
     def of(cls, model: Model, t: ArrayLike, quantiles: ArrayLike, sampling: str) -> Forecast:
-        """From a model that is taken as true."""
+        """The forecast of a model that is taken as true, which has no error bars."""
         total = model.predict(t, quantiles, sampling)
         unknown = np.full_like(total, np.nan)
         return cls(
@@ -81,10 +80,6 @@ class GroupPrior:
     def weighted(self, recency: Recency | None) -> GroupPrior:
         """This prior of all history, with `best` moved to the present."""
         return replace(self, served=recency.serve(self.served), recency=recency) if recency and self.served else self
-
-    def to_present(self, curve: Curve) -> Curve:
-        """A curve that was fitted to all history, moved as `best` is."""
-        return self.recency.apply(curve) if self.recency else curve
 
     @property
     def model_names(self) -> list[str]:
@@ -172,13 +167,17 @@ class Fitter:
     """Of past experience, in the unit of the totals. With inf nothing fades; with None the rows decide."""
 
     def whole(self, data: Observations) -> GroupPrior:
+        """The prior of all these rows together. Raises InputError if no family fits them."""
         (part,) = self.parts([data.tally()], [None])
         if not part.served:
             raise InputError(f"No prior can be built from these rows: {part.fits[0].failure}.")
         return part
 
     def parts(self, samples: Sequence[Observations], pools: Sequence[Pool | None]) -> list[GroupPrior]:
-        """All samples are fitted as one batch. One that no family fits, and that has no pool, serves nothing."""
+        """A prior for each tally of rows, borrowing from its pool if it has one. All are fitted as one batch.
+
+        Where no family fits a sample and it has no pool, its `served` is None.
+        """
         ranked, parts = self._rank(samples), []
         for first in range(0, len(samples), _BLENDED_AT_ONCE):
             run = range(first, min(first + _BLENDED_AT_ONCE, len(samples)))
@@ -202,5 +201,5 @@ def _rank_each(samples: Sequence[Observations], families: Sequence[str] | None) 
 
 
 def _servable(fits: Sequence[Fit]) -> Sequence[Fit]:
-    """Cure fractions are ranked only where there is a plateau, and there they alone can carry the tail."""
+    """The fits that may enter the blend: those with a cure fraction if there are any, and otherwise all."""
     return [fit for fit in fits if "cure" in fit.parameters and not fit.failure] or fits

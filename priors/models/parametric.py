@@ -218,7 +218,15 @@ def _spread_rows(u: Floats) -> Ints:
 
 
 def family_model(name: str, parameters: Mapping[str, float]) -> Model:
-    """The model of a family, such as `family_model("erlang", {"beta": 9.34})`."""
+    """The model of a family with the given parameters.
+
+    Args:
+        name: A name in FAMILIES, or `<name>_cure`.
+        parameters: Each of the family's parameters by name. A power law may leave out `x_min`.
+
+    >>> family_model("exponential", {"scale": 10}).predict(5).round(2).item()
+    11.93
+    """
     family = get_family(name)
     if family.name == "power_law" and set(parameters) == {"gamma"}:
         family.check(parameters["gamma"], 1.0)
@@ -239,7 +247,14 @@ def is_spec(text: str) -> bool:
 
 
 def parse_spec(text: str) -> Model:
-    """The model that `gott`, or a family with its parameters such as `erlang(beta=9.34)`, stands for."""
+    """The model that a text stands for.
+
+    Args:
+        text: `gott`, or a family with its parameters, such as `erlang(beta=9.34)`.
+
+    >>> parse_spec("gott").predict(30, [0.5, 0.9]).round().tolist()
+    [[60.0, 300.0]]
+    """
     spec = text.strip().casefold()
     if spec == "gott":
         return GOTT

@@ -113,7 +113,18 @@ class Prior:
         model: str = "best",
         group: object = "",
     ) -> Floats:
-        """Quantiles of the total given t so far, as an array [t, quantile]."""
+        """Quantiles of the total given t so far, as an array [t, quantile].
+
+        Args:
+            t: How far one or more items have come.
+            quantiles: Each above 0 and below 1.
+            sampling: "survival" or "uniform". By default, the prior's own rule.
+            model: `best`, `empirical`, `gott` or a family.
+            group: One of `groups`. By default, all items together.
+
+        >>> prior_from_family("erlang", {"beta": 10}).predict([0, 20]).round(1).tolist()
+        [[6.9], [26.9]]
+        """
         return self.model(model, group).predict(t, quantiles, sampling)
 
     def forecast(
@@ -124,7 +135,20 @@ class Prior:
         model: str = "best",
         group: object = "",
     ) -> Forecast:
-        """The totals of `predict`, with their error bars and the marks on extrapolations."""
+        """The totals of `predict`, with their error bars and the marks on extrapolations.
+
+        Args:
+            t: How far one or more items have come.
+            quantiles: Each above 0 and below 1.
+            sampling: "survival" or "uniform". By default, the prior's own rule.
+            model: `best`, `empirical`, `gott` or a family.
+            group: One of `groups`. By default, all items together.
+
+        >>> from baserate.priors import Observations, build_prior
+        >>> found = build_prior(Observations.from_values(range(1, 100))).forecast([10, 200])
+        >>> bool(found.low[0, 0] < 55 < found.high[0, 0]), found.extrapolated.tolist()
+        (True, [[False], [True]])
+        """
         return self.part(group).forecast(t, quantiles, sampling or self.sampling, model)
 
 
@@ -143,7 +167,17 @@ def find_group(name: str, known: Collection[str]) -> str:
 def prior_from_family(
     name: str, parameters: Mapping[str, float], *, sampling: str = "uniform", unit: str = ""
 ) -> Prior:
-    """A prior that is stated, not fitted to totals."""
+    """A prior that is stated, not fitted to totals.
+
+    Args:
+        name: A name in FAMILIES, or `<name>_cure`.
+        parameters: Each of the family's parameters by name.
+        sampling: The prior's own rule, "uniform" or "survival".
+        unit: The unit of the totals.
+
+    >>> prior_from_family("erlang", {"beta": 9.34}, unit="years")
+    <Prior: erlang(beta=9.34), uniform rule>
+    """
     family_model(name, parameters)
     stated = Fit(name, dict(parameters), dict.fromkeys(parameters, nan), nan, nan, nan, "")
     return Prior(GroupPrior(None, (stated,), None), {}, sampling, unit)

@@ -59,10 +59,17 @@ def score_dates(
     ablation: str | None = None,
     top: int = 3,
 ) -> DateCoincidence:
-    """Scores dates such as "Aug 3" over all 11,358 filters, exactly. Years are ignored; 29 February is the 28th.
+    """How strongly some dates suggest a hidden cause, summed exactly over all 11,358 filters.
 
-    `alpha` is the Beta prior on the share of the dates that come from the filter, `base_rate` the frequency of each day
-    under chance (see `day_frequencies`), and `ablation` one of `ABLATIONS`.
+    Args:
+        dates: Such as "Aug 3". Years are ignored, and 29 February is the 28th.
+        alpha: The Beta prior on the share of the dates that come from the filter.
+        base_rate: The frequency of each day under chance, from `day_frequencies`. By default, all days are alike.
+        ablation: One of `ABLATIONS`, to leave out a part of the model.
+        top: How many of the best filters to describe.
+
+    >>> score_dates(["Jan 17", "Apr 17", "Jun 17", "Nov 17"]).filters[0].description
+    'on the 17th of a month'
     """
     model, days = DateModel(alpha, base_rate, ablation), days_of(dates)
     model.check(days)
@@ -80,7 +87,19 @@ def score_date_groups(
     base_rate: ArrayLike | None = None,
     ablation: str | None = None,
 ) -> DateScores:
-    """`score_dates` for each label's dates, such as each customer's shipments."""
+    """`score_dates` for each label's dates, such as each customer's shipments.
+
+    Args:
+        dates: As for `score_dates`.
+        labels: A group for each date.
+        alpha: The Beta prior on the share of the dates that come from the filter.
+        base_rate: The frequency of each day under chance, from `day_frequencies`. By default, all days are alike.
+        ablation: One of `ABLATIONS`, to leave out a part of the model.
+
+    >>> same, apart = score_date_groups(["Aug 3", "Aug 3", "Feb 9", "Oct 21"], list("aabb")).log_bayes_factor
+    >>> bool(same > 0 > apart)
+    True
+    """
     model, days = DateModel(alpha, base_rate, ablation), days_of(dates)
     model.check(days)
     groups = Groups.from_labels(labels, len(days))

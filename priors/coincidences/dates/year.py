@@ -62,7 +62,15 @@ def _read_all(texts: list[str]) -> np.ndarray:
 
 
 def day_frequencies(dates: Iterable[Any], counts: ArrayLike | None = None) -> Floats:
-    """A base rate: the counts of each day of the year, summed over the years. Without counts, each date counts once."""
+    """A base rate for `score_dates`: the count of each day of the year, summed over the years.
+
+    Args:
+        dates: Days on which such things happened.
+        counts: How many happened on each. By default, one.
+
+    >>> day_frequencies(["2023-01-02", "2024-01-02"], [5, 7])[:3].tolist()
+    [0.0, 12.0, 0.0]
+    """
     days = days_of(dates)
     weights = np.ones(len(days)) if counts is None else numbers(counts, "counts")
     if weights.shape != days.shape:

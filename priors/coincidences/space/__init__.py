@@ -52,9 +52,16 @@ class SpaceCoincidence:
 def score_space(
     points: ArrayLike, region: Region | ArrayLike, *, standard_error: float = DEFAULT_STANDARD_ERROR, seed: int = 0
 ) -> SpaceCoincidence:
-    """Scores rows of (x, y) that could have fallen anywhere in the region (x0, x1, y0, y1).
+    """How strongly some points suggest a cluster. It is exact up to 20 points, or more if they repeat.
 
-    Exact up to 20 points, or more if they repeat. Otherwise an estimate that aims at the given `standard_error`.
+    Args:
+        points: Rows of (x, y).
+        region: Where they could have fallen, as (x0, x1, y0, y1).
+        standard_error: The error to aim at where the strength is estimated by simulation.
+        seed: The same seed gives the same estimate.
+
+    >>> score_space([(5, 5), (5.2, 5), (5, 5.3), (4.8, 4.9), (1, 9)], (0, 10, 0, 10)).log_bayes_factor > 0
+    True
     """
     region = Region.of(region)
     if not _SMALLEST_ERROR <= standard_error < math.inf:

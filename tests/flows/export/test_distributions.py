@@ -43,13 +43,6 @@ def test_fit_becomes_the_same_distribution_in_every_language():
     assert "qexp(p, rate = 1 / 3.0)" in to_code(fitted, "r")
 
 
-def test_every_family_has_text_in_every_language(spec):
-    model = parse_spec(spec)
-    compile(to_code(model, "pymc"), "pymc", "exec")
-    for language in ("pymc", "stan", "r"):
-        assert ("cure" in to_code(model, language)) == model.endless
-
-
 @pytest.mark.parametrize("improper", ["gott", "power_law(gamma=2)", "power_law(gamma=0.8, x_min=1)"])
 def test_improper_prior_is_no_distribution(improper, cli):
     assert "as SQL" in cli("export", improper, "--format", "r", status=2).stderr

@@ -8,7 +8,7 @@ from baserate.priors import InputError, Observations
 from baserate.priors.bootstrap import bootstrap_fit
 from baserate.priors.data.observations import concatenate
 from baserate.priors.families import FAMILIES
-from baserate.priors.models.fits import fit, fit_batch, fit_groups, rank_fits, rank_groups
+from baserate.priors.models.fits import fit, fit_groups, rank_fits, rank_groups
 
 NAMES = [*FAMILIES, "weibull_cure", "gamma_cure"]
 
@@ -40,17 +40,13 @@ def test_a_group_gets_the_same_fit_alone_as_in_a_batch(family, grouped):
         assert repr(fit(data.take(labels == label), family)) == repr(together)
 
 
-def test_rankings_and_arrays_agree_with_single_fits(grouped):
+def test_rankings_of_groups_agree_with_single_fits(grouped):
     data, labels = grouped
-    arrays = fit_batch(data, labels, "weibull")
     for label, ranking in enumerate(rank_groups(data, labels)):
         assert repr(ranking) == repr(rank_fits(data.take(labels == label)))
         assert sorted(found.family for found in ranking) == sorted(FAMILIES)
         order = [np.inf if found.failure else found.aic for found in ranking]
         assert order == sorted(order)
-        weibull = next(found for found in ranking if found.family == "weibull")
-        assert arrays.failure[label] == weibull.failure
-        assert arrays.log_likelihood[label] == pytest.approx(weibull.log_likelihood, nan_ok=True)
 
 
 @pytest.mark.parametrize("family", NAMES)
