@@ -68,6 +68,7 @@ class Case:
 CASES = [
     Case("add, CSV", "csv", 1_000),
     Case("add, CSV", "csv", 1_000_000),
+    Case("add, CSV, 500 groups", "csv", 10_000, groups=500),
     Case("add, JSON Lines", "jsonl", 1_000_000),
     Case("add, JSON list", "json", 300_000),
     Case("add, HTML table", "html", 100_000),

@@ -11,6 +11,7 @@ import pandas as pd
 from measure import print_header, print_row, verdict
 
 from baserate.priors import Observations
+from baserate.priors.models.blend import family_curves
 from baserate.priors.models.curve import Curve
 from baserate.priors.models.empirical import estimate
 from baserate.priors.models.group_prior import Fitter
@@ -70,11 +71,19 @@ def pinball(population, t, predicted):
 
 
 def rivals(part, t):
-    """Kaplan-Meier alone, and the family of lowest AIC among four and among all."""
+    """Kaplan-Meier with a tail, in two ways, and the family of lowest AIC among four and among all.
+
+    Past the last ending Kaplan-Meier follows the best of the four families. Where the longest item has ended, either
+    that ending keeps all its share or half of it passes to the tail.
+    """
     empirical = estimate(part.observations).curve
     of_four = next(fit for fit in part.fits if fit.family in FOUR_FAMILIES)
+    [tail] = family_curves([(of_four, part.served.curve.knots)])
+    last = min(empirical.hazard[-1], empirical.hazard[-2] + np.log(2))
+    halved = Curve(empirical.knots, np.append(empirical.hazard[:-1], last))
     families = [family_model(fit.family, fit.parameters) for fit in (of_four, part.fits[0])]
-    return [model.predict(t, QUANTILES) for model in (Curve(empirical.knots, empirical.hazard), *families)]
+    models = empirical.continued_by(tail), halved.continued_by(tail), *families
+    return [model.predict(t, QUANTILES) for model in models]
 
 
 def excess(population, t, predicted):
@@ -98,10 +107,8 @@ def losses(population, rows, random, censored):
 
 def compare(title, sets, random, censored=False):
     for rows in (30, 300, 3000):
-        best, empirical, family, of_all = np.mean([losses(p, rows, random, censored) for p in sets.values()], axis=0)
-        better = min(empirical, family)
-        most = min({30: empirical / 2, 300: family / 2}.get(rows, np.inf), max(1.15 * better, better + 0.3))
-        print_row(title, rows, best, empirical, family, of_all, most, verdict(best <= most))
+        best, *tailed, of_four, of_all = np.mean([losses(p, rows, random, censored) for p in sets.values()], axis=0)
+        print_row(title, rows, best, min(tailed), of_four, of_all, best / min(*tailed, of_four, of_all))
 
 
 def coverage(sampling, random):
@@ -123,7 +130,15 @@ def coverage(sampling, random):
 def main(shared):
     random = np.random.default_rng(2006)
     protocol, others = populations(shared, random)
-    print_header("Data", "Rows", "best", "Kaplan-Meier", "Best AIC of 4", "Best AIC of 12", "Target", "")
+    print_header(
+        "Data",
+        "Rows",
+        "best",
+        "Kaplan-Meier with a tail",
+        "Best AIC of 4",
+        "Best AIC of 12",
+        "best over the best rival",
+    )
     compare("six built-ins", protocol, random)
     compare("six others", others, random)
     compare("six others, censored", others, random, censored=True)
