@@ -52,4 +52,6 @@ def _how(effect: Effect) -> str:
         f"{readable(float(f'{factor:.2g}'))} times " + ("where empty" if value is None else f"{word} {readable(value)}")
         for value, factor in factors
     ]
-    return f"totals are {', '.join(parts)}".replace(" times ", " times as long ", 1) if parts else "it is always empty"
+    return (
+        f"totals are {', '.join(parts)}".replace(" times ", " times as long ", 1) if parts else "it has no common value"
+    )

@@ -12,6 +12,8 @@ from baserate.priors.models.features.terms import GROUP, LIST, NUMBER, Term
 
 _ITEMS = 200
 _MOST_LEVELS = 12
+_LEAST_SHARING = 3
+"""A label that fewer items have shows no effect, and may be one item's own text, such as its title."""
 _NUMBER_SHARES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _SHARES = np.array([0.25, 0.5, 0.75])
 
@@ -58,7 +60,11 @@ def effects_of(model: FeatureModel) -> list[Effect]:
 def _common_values(term: Term, column: Floats) -> list[tuple[str | float | None, float]]:
     """As the user knows each, and as the model does."""
     known = column[~np.isnan(column)]
-    found: list[tuple[str | float | None, float]] = [(x, k) for k, x in enumerate(term.levels[:_MOST_LEVELS])]
+    found: list[tuple[str | float | None, float]] = [
+        (label, place)
+        for place, label in enumerate(term.levels[:_MOST_LEVELS])
+        if np.count_nonzero(known == place) >= _LEAST_SHARING
+    ]
     if term.kind == NUMBER and len(known):
         found = [(x, x) for x in np.unique(np.quantile(known, _NUMBER_SHARES, method="inverted_cdf")).tolist()]
     return found + [(None, np.nan)] * bool(term.kind != LIST and np.isnan(column).mean() > 0.02)

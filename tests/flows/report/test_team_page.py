@@ -5,9 +5,11 @@ import stat
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import baserate
+from baserate.flows.inspection.features import feature_facts
 from baserate.flows.report import open_work
 from baserate.flows.report.page import write_report
 from baserate.store import Store
@@ -146,6 +148,18 @@ def test_without_open_no_key_or_cell_is_in_the_page(folder, store, cli, tracker,
         cli("report", "--output", page, *options)
         text = page.read_text(encoding="utf-8")
         assert "The last refresh failed" in text and ("confidential" in text) == is_shown
+
+
+def test_a_feature_does_not_give_away_single_items_text(store, tmp_path):
+    random = np.random.default_rng(0)
+    size = random.normal(size=600)
+    table = pd.DataFrame({"days": random.lognormal(size, 0.5), "size": size})
+    table["title"] = [f"confidential {row}" for row in table.index]
+    prior = baserate.build(table, value="days", features=["size", "title"])
+    assert [effect["factors"] for effect in feature_facts(prior)["effects"] if effect["feature"] == "title"] == [[]]
+    baserate.save(prior, "work")
+    write_report(store, tmp_path / "page.html")
+    assert "confidential" not in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_page_with_items_is_no_more_readable_than_its_source(store, cli, tracker, tmp_path):
