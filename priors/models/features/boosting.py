@@ -13,16 +13,16 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.models.features.terms import GAP_CODE
 from baserate.priors.models.features.trees import Leaves
 
-_MOST_ROUNDS = 120
-_PATIENCE = 8
+_MOST_ROUNDS = 70
+_PATIENCE = 6
 _EVERY_CODE = 2**64 - 1
 _BY_OBJECTIVE: dict[str, dict[str, Any]] = {
     "poisson": {},
-    "l2": {"learning_rate": 0.1, "extra_trees": True, "min_data_in_leaf": 5},
+    "l2": {"learning_rate": 0.15, "extra_trees": True, "min_data_in_leaf": 5},
 }
 # One thread, and a layout that is not chosen by timing, give the same trees on every machine.
 _SETTINGS = {
-    "learning_rate": 0.2,
+    "learning_rate": 0.25,
     "poisson_max_delta_step": 0.3,
     "lambda_l2": 10,
     "max_delta_step": 2,
@@ -54,9 +54,9 @@ class Lesson:
 
 
 def boost(
-    objective: str, unordered: Collection[int], whole: Lesson, by_fold: Mapping[int, Lesson], folds: Ints
+    objective: str, unordered: Collection[int], whole: Lesson, by_fold: Sequence[Lesson], folds: Ints
 ) -> list[Leaves]:
-    """The trees from all rows, then those without each fold in `by_fold`; none if no tree helps on held-out rows.
+    """The trees from all rows, then those without each fold; none if no tree helps on held-out rows.
 
     `objective` is "poisson" or "l2", and `unordered` are the inputs whose codes stand for labels.
     """
@@ -73,7 +73,7 @@ def boost(
         return lightgbm.Dataset(codes, target, like, weight, **options)
 
     boosters, sizes = [], []
-    for fold, lesson in by_fold.items():
+    for fold, lesson in enumerate(by_fold):
         is_held = folds[lesson.item] == fold
         if is_held.all() or not is_held.any():
             return []

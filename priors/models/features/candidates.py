@@ -17,28 +17,26 @@ from baserate.priors.models.features.sample import Sample
 
 _KNOTS = 80
 _HEAP = 0.01
-_ENOUGH_HELD_OUT = 20_000
 
 
-def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble, dict[int, Ensemble]]:
-    """The ensemble from all rows, and those that left out a fold, for as many folds as it takes to judge them."""
+def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble, list[Ensemble]]:
+    """The ensemble from all rows, and for each fold the one that left it out."""
     plain = Curve(served.knots[knots], served.hazard[knots], served.endless)
     # Along log x features speed time up, and along the log odds they move items among the totals that are common.
     axes: list[Axis] = [log_odds_axis(served)] if served.endless else [np.log, log_odds_axis(served)]
     bounds = [Bounds.of(sample.data, axis) for axis in axes]
     fits = [regress(sample, on_axis, axis(plain.knots)) for on_axis, axis in zip(bounds, axes, strict=True)]
     whole = Ensemble(sample.terms, plain, tuple(fit.shape for fit in fits), tuple(fit.effects for fit in fits))
-    count = sample.folds.max() + 1
-    judged = range(max(count - int(np.ceil(_ENOUGH_HELD_OUT * count / len(sample))), 0), count)
-    ensembles = [whole, *(replace(whole, effects=tuple(fit.by_fold[fold] for fit in fits)) for fold in judged)]
-    grower = Grower(sample, ensembles, judged)
+    folds = range(sample.folds.max() + 1)
+    ensembles = [whole, *(replace(whole, effects=tuple(fit.by_fold[fold] for fit in fits)) for fold in folds)]
+    grower = Grower(sample, ensembles)
     stays = Stays.of(sample.data, served, knots)
     for start in (0, len(fits)):
         if found := grower.on_hazard(stays, start):
             ensembles = [replace(e, boosted=(*e.boosted, trees)) for e, trees in zip(ensembles, found, strict=True)]
     if shifts := grower.on_location(bounds[0]):
         ensembles = [replace(e, shifted=(*e.shifted, trees)) for e, trees in zip(ensembles, shifts, strict=True)]
-    return ensembles[0], dict(zip(judged, ensembles[1:], strict=True))
+    return ensembles[0], ensembles[1:]
 
 
 def choose_knots(served: Curve, data: Observations) -> Ints:

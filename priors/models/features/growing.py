@@ -55,13 +55,13 @@ class Stays:
 
 
 class Grower:
-    """Grows trees for the ensemble of all rows, and for those that left out the `judged` folds, in that order.
+    """Grows trees for the ensemble of all rows, and for those that left out each fold, in that order.
 
     A fold's trees start from that fold's regressions, so that nothing about its own rows can reach them.
     """
 
-    def __init__(self, sample: Sample, ensembles: Sequence[Ensemble], judged: Sequence[int]) -> None:
-        self._sample, self._whole, self._judged = sample, ensembles[0], judged
+    def __init__(self, sample: Sample, ensembles: Sequence[Ensemble]) -> None:
+        self._sample, self._whole = sample, ensembles[0]
         self._placed = [ensemble.place(sample.values) for ensemble in ensembles]
         self._inputs = [e.tree_inputs(sample.values, where) for e, where in zip(ensembles, self._placed, strict=True)]
 
@@ -89,7 +89,7 @@ class Grower:
             lessons.append(Lesson(inputs, items, 0 * items, step, weight, np.zeros(len(items))))
         if not (found := self._boost("l2", lessons)):
             return []
-        held = [np.flatnonzero(self._sample.folds == fold) for fold in self._judged]
+        held = [np.flatnonzero(self._sample.folds == fold) for fold in range(len(found) - 1)]
         moved = [
             where.take(rows).moved(leaves.sums([codes[rows] for codes in inputs], 1)[:, 0])
             for rows, where, inputs, leaves in zip(held, placed[1:], self._inputs[1:], found[1:], strict=True)
@@ -102,4 +102,4 @@ class Grower:
         sample = self._sample
         kinds = [t.kind for t, v in zip(sample.terms, sample.values, strict=True) for _ in t.tree_codes(v[:1])]
         unordered = [place for place, kind in enumerate(kinds) if kind == LABEL]
-        return boost(objective, unordered, lessons[0], dict(zip(self._judged, lessons[1:], strict=True)), sample.folds)
+        return boost(objective, unordered, lessons[0], lessons[1:], sample.folds)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,11 +32,11 @@ class Verdict:
     chances: Floats
 
     @classmethod
-    def of(cls, sample: Sample, by_fold: Mapping[int, Ensemble]) -> Verdict:
-        step = int(np.isin(sample.folds, list(by_fold)).sum()) // _MOST_JUDGED + 1
-        rows = [np.flatnonzero(sample.folds == fold)[::step] for fold in by_fold]
+    def of(cls, sample: Sample, by_fold: Sequence[Ensemble]) -> Verdict:
+        step = len(sample) // _MOST_JUDGED + 1
+        rows = [np.flatnonzero(sample.folds == fold)[::step] for fold in range(len(by_fold))]
         found = []
-        for ensemble, held in zip(by_fold.values(), rows, strict=True):
+        for ensemble, held in zip(by_fold, rows, strict=True):
             values = sample.values_of(held)
             found.append(ensemble.candidates(values, ensemble.place(values)))
         data, hazards = (

@@ -14,8 +14,7 @@ from baserate.priors.data.observations import Observations
 from baserate.priors.models.features.terms import GROUP, Coded, Term, coded_together
 
 MOST_ITEMS = 200_000
-_FOLDS = 5
-_BLOCKS = 5
+_FOLDS, _FEW_FOLDS, _MANY_ITEMS = 5, 3, 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +47,15 @@ class Sample:
         size, random = min(round(data.n), MOST_ITEMS), np.random.default_rng(0)
         counted = np.cumsum(data.weight[order])
         rows = order[np.searchsorted(counted, (np.arange(size) + 0.5) * counted[-1] / size)]
+        count = _FOLDS if size < _MANY_ITEMS else _FEW_FOLDS
         if started is None:
-            rows, folds = random.permutation(rows), np.arange(size) % _FOLDS
+            rows, folds = random.permutation(rows), np.arange(size) % count
         else:
             # Items that start together are alike in ways that will not last, so they are held out together.
             started = started[rows]
-            folds = np.searchsorted(started, started) * _BLOCKS // size % _FOLDS
-            if np.bincount(folds, minlength=_FOLDS).min() < size / _FOLDS / 4:
-                folds = random.permutation(size) % _FOLDS
+            folds = np.searchsorted(started, started) * count // size
+            if np.bincount(folds, minlength=count).min() < size / count / 4:
+                folds = random.permutation(size) % count
         taken = {name: features[name].take(rows) for name in sorted(features)}
         terms = tuple(Term.of(name, feature) for name, feature in taken.items())
         values = tuple(term.as_numbers(taken[term.name]) for term in terms)
