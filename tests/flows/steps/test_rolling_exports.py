@@ -9,6 +9,7 @@ import pytest
 import baserate
 from baserate.flows.steps import gate
 from baserate.sources.readers.columns import Columns
+from baserate.sources.readers.history import HISTORY
 from baserate.sources.readers.tables import parse_table
 from baserate.sources.source import Document
 from baserate.sources.values.notation import Notation
@@ -149,3 +150,35 @@ def test_each_files_own_time_holds_for_later_exports(cli, store, tmp_path):
     (result,) = baserate.refresh("tickets")
     assert (result.status, result.detail) == ("published", "")
     assert store.items("tickets").observations.lower.max() < 30
+
+
+@pytest.mark.parametrize(
+    ("exports", "options", "totals"),
+    [
+        (["id;days\na;1,5\nb;2,25\n", "days,id\n2.25,b\n4.5,c\n"], {"value": "days", "key": "id"}, [1.5, 2.25, 4.5]),
+        (
+            [
+                "k,at,is\na,2026-01-01,new\nb,2026-01-02,new\na,2026-01-03,done\nc,2026-01-04,new\n",
+                "k,at,is\nb,2026-01-07,done\nc,2026-01-10,done\n",
+            ],
+            {"key": "k", "start": "at", "event": "`is` == done"},
+            [2, 5, 6],
+        ),
+        (
+            [
+                '[{"id": 1, "t": {"a": "2026-01-01", "z": "2026-01-03"}, "tags": []},'
+                '{"id": 2, "t": {"a": "2026-01-02"}}]',
+                '[{"id": 2, "t": {"a": "2026-01-02", "z": "2026-01-09"}, "tags": [{"name": "x"}]}]',
+            ],
+            {"start": "t.a", "end": "t.z"},
+            [2, 7],
+        ),
+    ],
+    ids=["amounts in two notations", "events", "nested records"],
+)
+def test_history_of_other_kinds_of_table(exports, options, totals):
+    columns, earlier = Columns(**options, unit="days", keep_history=True), []
+    for content in [*exports, exports[-1]]:
+        items = parse_table([Document("export", content.encode()), *earlier], columns, Notation())
+        earlier = [Document(HISTORY, items.history)]
+    assert sorted(items.observations.upper) == totals
