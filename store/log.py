@@ -184,10 +184,10 @@ class Log:
 class _Archive:
     def __init__(self, content: bytes | None) -> None:
         table = from_sound_parquet(content)
-        is_sound = table is not None and table.schema == _ARCHIVE_SCHEMA
-        self.is_damaged = content is not None and not is_sound
-        # Not `empty_table`, which imports pandas.
-        self.table: pa.Table = table if is_sound else pa.Table.from_batches([], _ARCHIVE_SCHEMA)
+        self.is_damaged = content is not None
+        self.table = pa.Table.from_batches([], _ARCHIVE_SCHEMA)  # Not `empty_table`, which imports pandas.
+        if table is not None and table.schema == _ARCHIVE_SCHEMA:
+            self.table, self.is_damaged = table, False
         self.entries = list(map(Entry, *(self.table[column].to_pylist() for column in Entry._fields)))
 
     def event(self, entry: Entry) -> Event | None:

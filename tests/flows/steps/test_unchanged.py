@@ -32,8 +32,9 @@ def parses(cli, store, tmp_path, monkeypatch):
 def test_the_check_is_logged_without_parsing_or_pandas(parses, store):
     assert [parses(), parses()] == [("unchanged", False)] * 2
     assert [event.kind for event in store.history("log", checks=True)] == ["published", *["checked"] * 3]
-    script = "import baserate, sys; print(baserate.refresh('log')[0].status, 'pandas' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["unchanged", "False"]
+    script = "import baserate, sys; print(baserate.refresh('log')[0].status, *sys.modules)"
+    status, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert (status, {"pandas", "scipy.special"}.intersection(modules)) == ("unchanged", set())
 
 
 @pytest.mark.parametrize(
