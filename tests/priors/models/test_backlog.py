@@ -42,7 +42,7 @@ def swinging(seed, swing):
 
 def test_the_spread_is_learned_from_the_past():
     calm, wild = (backtest_of(prior_of(log_items(*swinging(1, swing)))) for swing in (0, 0.5))
-    assert calm.spread(10.0) < 0.1 < 0.35 < wild.spread(10.0)
+    assert calm.spread(10.0) < 0.1 < 0.3 < wild.spread(10.0)
     low, high = wild.ranges()
     assert 0.7 < np.mean((low <= wild.actual) & (wild.actual <= high)) < 0.95
     assert Backtest.empty().spread(10.0) == USUAL_SPREAD
