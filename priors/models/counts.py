@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from baserate.priors.arrays import Floats, Ints
 
@@ -46,14 +47,10 @@ class Count:
 
     def below(self, count: Floats, spread: Floats | float) -> Floats:
         """The chance that fewer than `count` end."""
-        from scipy import special  # Every stored prior loads this module, and one forecast should not wait for SciPy.
-
-        return special.betainc(*self._shapes(spread), np.clip(count / (self.open + 1), 0, 1))
+        return scipy.special.betainc(*self._shapes(spread), np.clip(count / (self.open + 1), 0, 1))
 
     def quantile(self, share: float, spread: Floats | float) -> Floats:
-        from scipy import special
-
-        found = np.floor(special.betaincinv(*self._shapes(spread), share) * (self.open + 1))
+        found = np.floor(scipy.special.betaincinv(*self._shapes(spread), share) * (self.open + 1))
         return np.minimum(found, self.open)
 
     def _shapes(self, spread: Floats | float) -> tuple[Floats, Floats]:
