@@ -63,7 +63,8 @@ def unseen_labels(terms: Sequence[Term], features: Mapping[str, Feature]) -> Ite
     """A note for each feature with labels that were not among the rows learned from."""
     for term in terms:
         feature = features.get(term.name)
-        if isinstance(feature, Labels | LabelLists) and (new := [x for x in feature.names if not term.knows(x)]):
+        names = feature.names if isinstance(feature, Labels | LabelLists) and term.levels else ()
+        if new := [name for name in names if not term.knows(name)]:
             yield (
                 f"{term.name} was never {', '.join(map(repr, new[:3]))}{' and others' * (len(new) > 3)}, so that "
                 f"counts as a new label with no effect of its own. The commonest are: {', '.join(term.levels[:5])}."

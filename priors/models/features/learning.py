@@ -24,7 +24,7 @@ from baserate.priors.models.features.ways import fit_ways
 from baserate.priors.models.group_prior import GroupPrior
 
 LEAST_FINISHED = 25
-_CLEAR_GAIN, _LIKELY_GAIN = 2.5, 0.5
+_CLEAR_GAIN, _LIKELY_GAIN = 1.25, 0.25
 """Of log-likelihood, in standard errors. The lesser one does where the pinball loss bears it out."""
 _LEAST_SAVED = 0.01
 _FITTED = 1.0

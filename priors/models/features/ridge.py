@@ -16,9 +16,9 @@ _MOST_DENSE_LEVELS = 160
 """The commonest levels are solved for together with the numbers. The others are reached by conjugate gradients."""
 _USUAL_SIZE = 0.1
 """How large an effect is taken to be, in units of the noise, until the rows say otherwise."""
-_USUAL_WEIGHT = 1.0
+_USUAL_WEIGHT = 0.7
 _USUAL_BEND = 0.5
-_USUAL_VALUE = 0.3
+_USUAL_VALUE = 0.2
 _STEPS = 8
 
 

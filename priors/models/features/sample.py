@@ -15,6 +15,8 @@ from baserate.priors.models.features.terms import GROUP, Coded, Term, coded_toge
 
 MOST_ITEMS = 200_000
 _FOLDS, _FEW_FOLDS, _MANY_ITEMS = 5, 3, 8000
+_FEW_ITEMS, _SHORT_STRETCHES = 1000, 15
+"""With few items, a handful of long stretches would be too few trials to judge by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,8 @@ class Sample:
         else:
             # Items that start together are alike in ways that will not last, so they are held out together.
             started = started[rows]
-            folds = np.searchsorted(started, started) * count // size
+            stretches = count if size >= _FEW_ITEMS else _SHORT_STRETCHES
+            folds = np.searchsorted(started, started) * stretches // size % count
             if np.bincount(folds, minlength=count).min() < size / count / 4:
                 folds = random.permutation(size) % count
         taken = {name: features[name].take(rows) for name in sorted(features)}

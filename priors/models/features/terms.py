@@ -21,6 +21,8 @@ GAP_CODE = 63
 _BENDS = 16
 _MOST_VALUES = 150
 _MOST_LEVELS = 20_000
+_MOSTLY_UNIQUE = 0.8
+"""Where this share of the labels occur once, as titles and keys do, those will not come again and are not kept."""
 _MOST_LABELS_IN_ROW = 32
 _LEVELS_FOR_TREES = 32
 _LIST_LEVELS_FOR_TREES = 12
@@ -64,6 +66,8 @@ class Term:
         """The term that suits these values."""
         if isinstance(feature, Labels | LabelLists):
             counts = np.bincount(feature.codes[feature.codes != NO_LABEL], minlength=len(feature.names))
+            if np.sum(counts == 1) > _MOSTLY_UNIQUE * counts.sum():
+                counts[counts == 1] = 0
             common = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_LEVELS)]
             levels = tuple(feature.names[code] for code in common)
             if isinstance(feature, LabelLists):
