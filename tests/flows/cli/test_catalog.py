@@ -177,7 +177,7 @@ def test_recipes_from_a_sitemap_or_a_list(cli, store, name, listing):
 
 
 def test_late_entry_gives_the_men_of_channing_house_sensible_forecasts(cli, store, shared):
-    columns = ("--value", "exit", "--entry", "entry", "--event", "cens", "--by", "sex", "--unit", "months")
+    columns = ("--value", "exit", "--entry", "entry", "--event", "cens == 1", "--by", "sex", "--unit", "months")
     assert cli("add", "channing", shared / "samples/fits/channing.csv", *columns, "--json").rows[0]["n"] == 457
     medians = store.load("channing").predict([780, 900], [0.5], group="Male")[:, 0] / 12
     assert 75 < medians[0] <= medians[1] < 90
