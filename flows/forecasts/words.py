@@ -110,6 +110,9 @@ def _basis(question: Question, group: str) -> Iterator[str]:
         rows += f" ({data.n_censored:,.0f} unfinished)"
     dated = f", data as of {source.data_as_of}" if source.data_as_of else ""
     yield f"Model: {question.model}, from {rows}{dated}; origin: {source.origin}; version {source.version}."
+    terms = question.prior.features.given_terms if question.prior.features and question.model == "best" else []
+    if left_out := [term.name for term in terms if term.name not in question.features]:
+        yield f"Averaged over these features, which --with can give: {', '.join(left_out)}."
     if question.prior.parts and not group:
         yield f"These are all {len(question.prior.parts):,} groups together. Choose one with --group."
 

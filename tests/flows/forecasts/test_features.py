@@ -101,6 +101,11 @@ def test_a_bad_question_is_refused_with_its_cause(run, arguments, cause):
     assert cause in run("predict", "tickets", *arguments, status=2).stderr
 
 
+def test_an_answer_names_the_features_that_were_left_out(run):
+    answer = run("predict", "tickets", 1, "--with", "Priority=High", "--with", "Noise=0").stdout
+    assert "can give: Blocked, Estimate, Labels, start_weekday." in answer
+
+
 def test_a_new_label_gets_a_note_and_an_answer(run):
     assert "never 'Hihg'" in run("predict", "tickets", 1, "--with", "Priority=Hihg").stderr
     assert median(run, "Priority=High") < median(run, "Priority=Hihg") < median(run, "Priority=Low")

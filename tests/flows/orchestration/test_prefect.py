@@ -213,10 +213,12 @@ def check_that_it_is_a_good_guest_in_another_flow(machine, port, mirror):
 
 
 def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
-    rows = "".join(f"{1 + (row * 7919 % 1009) ** 1.5 * (1 + row % 32)},team {row % 32}\n" for row in range(1280))
-    Path(folder, "teams.csv").write_text("minutes,team\n" + rows)
+    minutes = [1 + (row * 7919 % 1009) ** 1.5 * (1 + row % 32) * 3 ** (row % 3) for row in range(1280)]
+    rows = "".join(f"{total},team {row % 32},{row % 3}\n" for row, total in enumerate(minutes))
+    Path(folder, "teams.csv").write_text("minutes,team,size\n" + rows)
+    columns = ("--value", "minutes", "--by", "team", "--features", "size")
     catalog = ("--catalog", folder / "catalog.toml")
-    cli("add", "teams", folder / "teams.csv", "--value", "minutes", "--by", "team", "--store", folder / "s", *catalog)
+    cli("add", "teams", folder / "teams.csv", *columns, "--store", folder / "s", *catalog)
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with LocalCluster(n_workers=2, env={"PREFECT_HOME": str(folder / "worker")}, **options) as cluster:
         done = machine.run("refresh", "teams", "--dask", cluster.scheduler_address, "--json", *catalog)
@@ -226,7 +228,7 @@ def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
     spread, local = (store.tables("teams") for store in (machine.store, Store(folder / "s")))
     for tables in (spread, local):
         tables["prior"] = tables["prior"].drop_columns("published_at")
-    assert spread == local
+    assert spread == local and "feature_model" in local
     eventually(
         lambda: machine.query("SELECT count(*) FROM task_run WHERE name = 'teams: fit and predict groups'") == [(2,)]
     )
