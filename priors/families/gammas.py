@@ -23,7 +23,7 @@ _SHIFTS = _STEP * np.array([[-1], [0], [1]])
 _LARGEST_Q = 20.0
 _VAGUE_Q, _VAGUE_Q_IF_WIDE = 2.0, 0.5
 """Standard errors of q."""
-_WIDE_INTERVALS = 0.5
+_WIDE_INTERVALS = 1.25
 """A mean width, in standard deviations of log x."""
 
 

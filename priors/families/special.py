@@ -66,12 +66,11 @@ def log_gamma_density(z: Floats, q: Floats) -> Floats:
 
 def log_gamma_survival(z: Floats, q: Floats) -> Floats:
     """The log survival of that z, exact in both tails. The distribution function is the survival at (-z, -q)."""
-    is_normal = np.abs(q) < _NEARLY_NORMAL
-    if not is_normal.any():
+    if not (np.abs(q) < _NEARLY_NORMAL).any():
         return _by_incomplete_gamma(np.atleast_1d(z), q).reshape(np.broadcast(z, q).shape)
     shape = np.broadcast(z, q).shape
-    z, q, is_normal = (np.broadcast_to(given, shape).flatten() for given in (z, q, is_normal))
-    is_normal &= np.abs(q * z) < 1
+    z, q = (np.broadcast_to(given, shape).ravel() for given in (z, q))
+    is_normal = (np.abs(q) < _NEARLY_NORMAL) & (np.abs(q * z) < 1)
     result = np.where(z > 0, -np.inf, 0.0)
     result[is_normal] = _by_expansion(z[is_normal], q[is_normal])
     rest = ~is_normal & ~np.isinf(z)

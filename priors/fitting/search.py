@@ -10,7 +10,7 @@ from baserate.priors.fitting.search_result import SearchResult
 
 _MANY_ROWS = 4000
 _MANY_COSTLY_ROWS = 400
-_HUGE = 200_000
+_HUGE = 500_000
 _HUGE_IF_COSTLY = 2500
 # In log-likelihood per item. The error of the condensed rows is this many times less than the gap between the grids.
 _GRIDS_AGREE = 3e-7
