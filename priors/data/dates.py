@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date
 from functools import cache
 
 import numpy as np
@@ -12,20 +14,20 @@ from baserate.priors.errors import InputError
 
 ORDERS = ("dmy", "mdy", "ymd")
 
-# English, German, French, Spanish, Portuguese, Italian, Dutch and Swedish, without accents.
+# English, German, French, Spanish, Portuguese, Italian, Dutch, Swedish, Polish and Russian, without accents.
 _MONTHS = (
-    "january januar janner janvier enero janeiro gennaio januari",
-    "february februar fevrier febrero fevereiro febbraio februari",
-    "march marz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maio maggio mei maj",
-    "june juni juin junio junho giugno",
-    "july juli juillet julio julho luglio",
-    "august aout agosto augustus augusti",
-    "september septembre septiembre setembro settembre",
-    "october oktober octobre octubre outubro ottobre",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dezembro dicembre",
+    "january januar janner janvier enero janeiro gennaio januari styczen stycznia январь января",
+    "february februar fevrier febrero fevereiro febbraio februari luty lutego февраль февраля",
+    "march marz mrz mars marzo marco maart mrt marzec marca март марта",
+    "april avril abril aprile kwiecien kwietnia апрель апреля",
+    "may mai mayo maio maggio mei maj maja маи мая",
+    "june juni juin junio junho giugno czerwiec czerwca июнь июня",
+    "july juli juillet julio julho luglio lipiec lipca июль июля",
+    "august aout agosto augustus augusti sierpien sierpnia август августа",
+    "september septembre septiembre setembro settembre wrzesien wrzesnia сентябрь сентября",
+    "october oktober octobre octubre outubro ottobre pazdziernik pazdziernika октябрь октября",
+    "november novembre noviembre novembro listopad listopada ноябрь ноября",
+    "december dezember decembre diciembre dezembro dicembre grudzien grudnia декабрь декабря",
 )
 _WEEKDAYS = (
     "monday tuesday wednesday thursday friday saturday sunday montag dienstag mittwoch donnerstag freitag samstag "
@@ -79,6 +81,9 @@ def _parts(text: str, yearless: bool) -> Parts:
     """A run of digits such as 260117 is left whole, for `_split_compact`."""
     if len(text) > 60:
         return [], "ymd"
+    if re.fullmatch(r"\d{4}-W\d\d-\d", text):  # ISO's week and weekday.
+        with suppress(ValueError):
+            text = str(date.fromisoformat(text))
     plain = unicodedata.normalize("NFKD", _ASIAN_WEEKDAY.sub("", text).casefold())
     plain = unicodedata.normalize("NFC", "".join(c for c in plain if not unicodedata.combining(c)))
     tokens = [token for token in re.findall(r"[0-9]+|[^\W\d]+", plain) if token not in _FILLERS]

@@ -3,21 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from baserate.priors.errors import InputError
+from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, fold, matches, starts_with_number
 from baserate.sources.values.table import Table
 
 _SUBTOTAL = "sub-?total|zwischensumme|sous-total"
-DECORATION = r"^(?:|[-+=:|\s]{3,}|```\w*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*))$"
+DECORATION = r"^(?:|[-+=:|─-╿\s]{3,}|```\w*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*))$"
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
-    r"|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
+    r"|avg|overall|total result|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
 )
+# "Total minutes" may be a row of totals, and "Total Recall" a film: only its numbers can tell.
+_MAY_BE_SUM = re.compile(r"(grand )?(totals?|sum|summe|all|alle|count|overall|gesamt\w*)\b.*|.* totals?:?")
 
 
 def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counter[str]]:
@@ -35,6 +40,9 @@ def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counte
     keep[headings] = False
     totals = list({*_subtotals(table), *(row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row))})
     keep[totals] = False
+    if len(rows := np.flatnonzero(keep)) > 3:
+        totals += [row for row in rows[[0, -1]] if _is_labelled_sum(table, row, rows)]
+        keep[totals] = False
     return ~keep, +Counter({"a row of totals": len(totals), "a heading": int(headings.sum())})
 
 
@@ -64,6 +72,18 @@ def _is_summary(table: Table, row: int) -> bool:
                 return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
             if not starts_with_number(label):
                 return False
+    return False
+
+
+def _is_labelled_sum(table: Table, row: int, rows: np.ndarray) -> bool:
+    """Whether the row's first cell calls it a total, and one of its numbers is the sum of the other rows'."""
+    label = next(filter(None, (str(column[row].as_py() or "").strip() for column in table.data.columns)), "")
+    for column in table.data.columns if _MAY_BE_SUM.fullmatch(fold(label)) else ():
+        with suppress(InputError):
+            values = read_amounts(Cells("", column.combine_chunks(), str), table.notation).lower
+            others = values[rows[rows != row]]
+            if np.count_nonzero(others > 0) > 2 and np.isclose(values[row], np.nansum(others), rtol=1e-3):
+                return True
     return False
 
 

@@ -1,6 +1,5 @@
 """From text with a separator, or with columns set apart by spaces, to a table."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from baserate.priors.errors import InputError
 from baserate.sources.formats.clutter import find_clutter
 from baserate.sources.formats.fixed_width import aligned_as_csv
 from baserate.sources.formats.layouts import SEPARATORS, Layout, find_layout, no_such_layout
-from baserate.sources.formats.splitting import SPACES, SplitText, lines_above_open_quote, split
+from baserate.sources.formats.splitting import SPACES, SplitText, has_escapes, lines_above_open_quote, split
 from baserate.sources.values.cells import matches
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table, unique_names
@@ -43,18 +42,15 @@ def rows_by_separator(content: bytes) -> Iterator[list[list[str]]]:
 
 
 def _split_body(address: str, content: bytes, layout: Layout) -> SplitText:
-    """Quotes inside a cell are doubled, unless the text only makes sense with backslashes before them."""
-    body, width = content[layout.body_start :], len(layout.header.names)
-    separator, escapes = layout.separator, False
-
-    def faults(escapes: bool) -> tuple[bool, int]:
-        is_misquoted = lines_above_open_quote(body, separator, escapes, strict=True) is not None
-        return is_misquoted, int((split(body, separator, width, escapes).widths != width).sum())
-
-    if b"\\" in body and re.search(rb'\\(["\n]|%b)' % re.escape(separator.encode()), body):
-        escapes = min(False, True, key=faults)
+    body, separator = content[layout.body_start :], layout.separator
+    escapes = has_escapes(body, separator, len(layout.header.names))
     rows = split(body, separator, layout.usual_width, escapes)
     may_be_open = rows.lines > len(rows.widths) or body.count(b'"', body.rfind(b"\n", 0, -1) + 1) % 2
+    if may_be_open and separator in ("\t", "|") and not escapes and body.count(b'"') < rows.lines:
+        # Database shells quote nothing, so a title that begins with a quote must not swallow the rows below it.
+        unquoted = split(body, separator, layout.usual_width, quotes=False)
+        if _fits(unquoted, layout):
+            return unquoted
     if may_be_open and (above := lines_above_open_quote(body, separator, escapes)) is not None:
         line = layout.lines_above + above + 1
         raise InputError(f"{address}, line {line}: a quote is opened and not closed. Close it, or remove it.")

@@ -1,23 +1,20 @@
 """A pandas, polars or Arrow table that is already in memory. Its cells keep their types."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from baserate.priors.errors import InputError
-from baserate.sources.formats.typed_cells import column_of, flattened
+from baserate.sources.formats.typed_cells import column_of, flattened, typed_table
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table
-
-_NAME = "the table"
 
 
 def table_of_frame(frame: Any, notation: Notation) -> Table:
     """Rows are cited by their position, counted from 0."""
-    data = flattened(_as_arrow(frame))
-    overlong = np.zeros(len(data), bool)
-    return Table(_NAME, data, notation.for_typed_numbers(), lambda row: f"{_NAME}, row {row}", overlong)
+    return typed_table("the table", flattened(_as_arrow(frame)), notation, first=0)
 
 
 def _as_arrow(frame: Any) -> pa.Table:
@@ -39,10 +36,19 @@ def _as_arrow(frame: Any) -> pa.Table:
 
 
 def _column(cells: Any) -> pa.Array:
-    try:
-        return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # Its cells are of mixed kinds.
-        return column_of(cells.astype(object).where(cells.notna(), None).tolist())
+    """Of a pandas column. Arrow's own reading is kept unless it would change what the cells mean."""
+    import pandas as pd
+
+    plain = cells.dtype.categories.dtype if isinstance(cells.dtype, pd.CategoricalDtype) else cells.dtype
+    if isinstance(plain, pd.PeriodDtype):  # Arrow has only their serial numbers.
+        return pa.array(cells.astype(plain).dt.start_time)
+    with suppress(pa.ArrowException, OverflowError):
+        column = pa.array(cells, from_pandas=True)
+        # Among objects, Arrow gives all the type and the zone of the first: 5 beside a timedelta is 5 microseconds.
+        may_be_mixed = plain == np.dtype(object) and pa.types.is_temporal(column.type)
+        if not may_be_mixed and not isinstance(plain, pd.IntervalDtype):
+            return column
+    return column_of(cells.astype(object).where(cells.notna(), None).tolist())
 
 
 def _without_views(kind: pa.DataType) -> pa.DataType:
@@ -52,4 +58,6 @@ def _without_views(kind: pa.DataType) -> pa.DataType:
         return pa.large_list(_without_views(kind.value_type))
     if pa.types.is_struct(kind):
         return pa.struct(field.with_type(_without_views(field.type)) for field in kind)
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
     return pa.large_string() if pa.types.is_string_view(kind) else kind

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from baserate.sources.fetching.addresses import is_local
-from baserate.sources.formats.text import decode
+from baserate.sources.formats.text import decode, opening_markup
 from baserate.sources.source import Document, Get, UnavailableError
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ _HINT_OF_NEXT = re.compile(r"next|^<base|[›→»]|>\s*>|&(?:#|gt|r)", re.IGNOR
 
 
 def is_html(content: bytes) -> bool:
-    # Without its zero bytes and its byte-order mark, UTF-16 markup is ASCII.
-    start = content[:65_536].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    return start.startswith(b"<") and bool(_MARKUP.search(start))
+    return bool(_MARKUP.search(opening_markup(content, 65_536)))
 
 
 def parse_page(content: bytes, only: Sequence[str] = ()) -> BeautifulSoup:

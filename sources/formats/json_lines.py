@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from baserate.sources.formats.typed_cells import column_of, flattened
@@ -55,7 +56,9 @@ def _read(chunk: bytes, schema: pa.Schema) -> pa.Table:
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """The column as the general reader of JSON gives it: lists are text."""
+    """The column as the general reader of JSON gives it: lists and booleans are text."""
+    if pa.types.is_boolean(column.type):
+        return pc.utf8_capitalize(column.cast(pa.large_string()))
     if pa.types.is_list(column.type):
         return pa.chunked_array([column_of(chunk.to_pylist()).cast(pa.large_string()) for chunk in column.chunks])
     return column.cast(pa.large_string()) if column.type in (pa.string(), pa.null()) else column

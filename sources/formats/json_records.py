@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from baserate.priors.errors import InputError
 from baserate.sources.formats.grids import table_of_rows
 from baserate.sources.formats.headers import missing_column
 from baserate.sources.formats.json_lines import read_json_lines
-from baserate.sources.formats.typed_cells import column_of
+from baserate.sources.formats.typed_cells import column_of, typed_table
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table, name_key, unique_names
 
@@ -35,7 +34,7 @@ def read_json(address: str, content: bytes, needs: Sequence[str], notation: Nota
     """A table for each list in UTF-8 text that has the needed keys, by the path of keys that leads to it."""
     notation = notation.for_typed_numbers()
     if not notation.table and (data := read_json_lines(content, needs)) is not None:
-        return {"top": _numbered(address, data, notation)}
+        return {"top": typed_table(address, data, notation, "record")}
     try:
         lists = _lists(list(_values(content.decode())))
         tables = {path: _table(address, path, items, needs, notation) for path, items in lists.items() if items}
@@ -119,7 +118,7 @@ def _table(address: str, path: str, items: list[Any], needs: Sequence[str], nota
         return table
     records = [item if isinstance(item, dict) else {path or "1": item} for item in items]
     columns = dict(_columns(records, "", needs))
-    return _numbered(place, pa.table(list(columns.values()), names=unique_names(list(columns))), notation)
+    return typed_table(place, pa.table(list(columns.values()), names=unique_names(list(columns))), notation, "record")
 
 
 def _columns(records: list[dict[str, Any]], prefix: str, needs: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
@@ -140,7 +139,3 @@ def _columns(records: list[dict[str, Any]], prefix: str, needs: Sequence[str]) -
             yield from _columns([cell if type(cell) is dict else nothing for cell in cells], f"{name}.", needs)
         elif kinds == {type(None)}:  # No record has the object, so none has its keys.
             yield from ((need, column_of(cells)) for need in needs if name_key(need).startswith(name_key(f"{name}.")))
-
-
-def _numbered(place: str, data: pa.Table, notation: Notation) -> Table:
-    return Table(place, data, notation, lambda row: f"{place}, record {row + 1}", np.zeros(len(data), dtype=bool))

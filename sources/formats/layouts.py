@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from baserate.priors.errors import InputError
 from baserate.sources.formats.headers import HEADER_WITHIN, Header, find_header, missing_column
-from baserate.sources.formats.splitting import SPACES, UNIT_SEPARATOR, WIDE_SPACES, split
+from baserate.sources.formats.splitting import SPACES, UNIT_SEPARATOR, WIDE_SPACES, has_escapes, split
 from baserate.sources.values.notation import Notation
 
-SEPARATORS = ["\t", ";", ",", "|"]
+SEPARATORS = ["\t", ";", ",", "|", "│"]
 
 _ONE_COLUMN, _ANY_SPACES = UNIT_SEPARATOR, [SPACES, WIDE_SPACES]
 _NAMED = {"tab": ["\t"], "\\t": ["\t"], "space": _ANY_SPACES, " ": _ANY_SPACES}
@@ -98,6 +98,8 @@ def _layout_with(separator: str, skipped: bytes, head: bytes, needs: Sequence[st
     above = head.split(b"\n")[: text.lines_above(header.first_row)]
     start = sum(map(len, above)) + len(above)
     below = [row for row in rows[header.first_row :] if any(row)]
+    if has_escapes(head[start:], separator, len(header.names)):
+        below = [row for row in split(head[start:], separator, escapes=True).rows()[:HEADER_WITHIN] if any(row)]
     if separator == SPACES and header.names[0] == "#" and below and len(below[0]) < len(header.names):
         header = header._replace(names=header.names[1:])
     elif _has_row_names(header, below, separator, b"\n".join(above[-1:]), head[start:]):

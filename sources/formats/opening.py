@@ -15,7 +15,7 @@ from baserate.sources.formats.headers import Row, missing_column
 from baserate.sources.formats.html_tables import is_html, read_tables
 from baserate.sources.formats.json_records import is_json, read_json
 from baserate.sources.formats.parquet import is_parquet, read_parquet
-from baserate.sources.formats.text import as_utf8
+from baserate.sources.formats.text import as_utf8, opening_markup
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.formats.workbooks import is_workbook, read_sheets
 from baserate.sources.source import Document
@@ -23,6 +23,11 @@ from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import TOO_MANY_CELLS, Table, concatenate
 
 _AS_WRITTEN = Notation()
+_NOT_READ = (
+    *(b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"ARROW1", b"\x28\xb5\x2f\xfd"),
+    *(b"<stata_dta>", b"r\x02\x01\0", b"s\x02\x01\0", b"$FL2", b"$FL3"),  # Stata and SPSS
+    *(bytes(12) + b"\xc2\xea\x81\x60", b"HEADER RECORD*", b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"),  # SAS and R
+)
 
 
 def open_table(address: str | Path, needs: Sequence[str], notation: Notation = _AS_WRITTEN) -> Table:
@@ -61,7 +66,7 @@ def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table
         return _choose(address, {"1": read_parquet(document, needs, notation)}, notation)
     if content.startswith(b"SQLite format"):
         raise InputError(f"{address} is a database. Read it with `baserate add` and --query 'SELECT * FROM TABLE'.")
-    if content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8\xff", b"ARROW1", b"\x28\xb5\x2f\xfd")):
+    if content.startswith(_NOT_READ):
         raise InputError(f"{address} is in a format that is not read. Save it as CSV, Excel, JSON or Parquet.")
     try:
         if (grids := read_grids(document, notation.encoding)) is not None:
@@ -72,6 +77,8 @@ def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table
         raise InputError(
             f"{address} is not in {notation.encoding}: {error}. Give another --encoding, or none."
         ) from None
+    if opening_markup(content, 100).startswith(b"<?xml"):
+        raise InputError(f"{address} is XML but no workbook, and is not read. Save it as CSV, Excel, JSON or Parquet.")
     if is_json(content):
         return _choose(address, read_json(address, content, needs, notation), notation)
     return _choose(address, {"1": read_delimited(address, content, needs, notation)}, notation)

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from baserate.priors.arrays import Ints
 from baserate.priors.errors import InputError
 from baserate.sources.formats.headers import missing_column
-from baserate.sources.formats.typed_cells import flattened
+from baserate.sources.formats.typed_cells import flattened, typed_table
 from baserate.sources.source import Document
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.table import Table, matching_names
@@ -33,7 +33,7 @@ def read_parquet(document: Document, needs: Sequence[str], notation: Notation) -
     """All rows and columns. A field of a struct is a column with a dotted name."""
     with _opened(document) as file:
         _names_in(file, document.address, needs)
-        return _table(document.address, flattened(file.read(use_threads=False), needs), 0, notation)
+        return typed_table(document.address, flattened(file.read(use_threads=False), needs), notation)
 
 
 def parquet_batches(
@@ -45,7 +45,8 @@ def parquet_batches(
             useful = filter(is_useful, file.schema_arrow.names) if needs else ()
             before, columns = 0, list(dict.fromkeys([*_names_in(file, document.address, needs), *useful])) or None
             for batch in filter(len, file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False)):
-                yield _table(document.address, flattened(pa.Table.from_batches([batch]), needs), before, notation)
+                data = flattened(pa.Table.from_batches([batch]), needs)
+                yield typed_table(document.address, data, notation, first=before + 1)
                 before += len(batch)
 
 
@@ -101,8 +102,3 @@ def _damage_named(document: Document) -> Iterator[None]:
         yield
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {document.address} as Parquet: {error} Export it again.") from None
-
-
-def _table(address: str, data: pa.Table, before: int, notation: Notation) -> Table:
-    overlong, notation = np.zeros(len(data), bool), notation.for_typed_numbers()
-    return Table(address, data, notation, lambda row: f"{address}, row {before + row + 1}", overlong)

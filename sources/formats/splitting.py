@@ -74,8 +74,13 @@ class SplitText:
         return np.cumsum(lines) - 1
 
 
-def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = False) -> SplitText:
-    """Rows of `usual_width` are read quickest. With `escapes`, a backslash protects the quote or separator after it."""
+def split(
+    content: bytes, separator: str, usual_width: int = 1, escapes: bool = False, quotes: bool = True
+) -> SplitText:
+    """Rows of `usual_width` are read quickest.
+
+    With `escapes`, a backslash protects the quote or separator after it. Without `quotes`, a quote is plain text.
+    """
     content, separator = _for_arrow(content, separator)
     if escapes:  # Any other backslash is text, as in MySQL's \N.
         content = re.sub(rb'(\\[\\"\n\x%02x])|\\' % ord(separator), lambda found: found[1] or rb"\\", content)
@@ -92,6 +97,7 @@ def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = 
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block_bytes),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
+                quote_char=quotes and '"',
                 escape_char=escapes and "\\",
                 newlines_in_values=escapes or b'"' in text,
                 ignore_empty_lines=False,
@@ -113,6 +119,17 @@ def split(content: bytes, separator: str, usual_width: int = 1, escapes: bool = 
         is_usual[list(positions)] = False
     lines = content.count(b"\n") + (not content.endswith(b"\n"))
     return SplitText([(np.flatnonzero(is_usual), usual.combine_chunks()), *blocks], lines)
+
+
+def has_escapes(content: bytes, separator: str, width: int) -> bool:
+    """Quotes inside a cell are doubled, unless rows of this width only come out with backslashes before them."""
+
+    def faults(escapes: bool) -> tuple[bool, int]:
+        is_misquoted = lines_above_open_quote(content, separator, escapes, strict=True) is not None
+        return is_misquoted, int((split(content, separator, width, escapes).widths != width).sum())
+
+    may_have = b"\\" in content and re.search(rb'\\(["\n]|%b)' % re.escape(separator.encode()), content)
+    return bool(may_have) and min(False, True, key=faults)
 
 
 def lines_above_open_quote(content: bytes, separator: str, escapes: bool = False, strict: bool = False) -> int | None:

@@ -8,6 +8,8 @@ from datetime import timedelta
 from typing import Any
 
 _USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030"]
+# Western text has its accents among plain letters, and next to none of the bytes with which kana begin.
+_NOT_WESTERN = re.compile(rb"[\x80-\x9f\xa1-\xff]{3}|(?:^| )[\xb4-\xff][\xa1-\xff](?: |$)|[\x81-\x83\x86-\x90]")
 
 
 def decode(content: bytes, encoding: str = "") -> str:
@@ -25,6 +27,12 @@ def as_utf8(content: bytes, encoding: str = "") -> bytes:
     return output.getvalue().removeprefix("\ufeff".encode())
 
 
+def opening_markup(content: bytes, size: int) -> bytes:
+    """The first bytes of a file that begins with a tag, else none. UTF-16 comes out as ASCII."""
+    start = content[:size].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    return start if start.startswith(b"<") else b""
+
+
 def as_text(cell: Any) -> str:
     """A cell of a header or of a column of mixed types, spelled so that its meaning is not in doubt."""
     if isinstance(cell, str):
@@ -39,9 +47,18 @@ def as_text(cell: Any) -> str:
 
 
 def _opened(content: bytes, encoding: str, newline: str | None) -> io.TextIOWrapper:
+    name = encoding or _detected(content)
+    if not encoding and not name.lower().startswith("utf") and (first := re.search(rb"[\x80-\xff]", content)):
+        # In a table, a few labels repeat among digits, which misleads a detector that expects prose.
+        words = re.findall(rb"[\x40-\xff]+", content[max(first.start() - 40, 0) : first.start() + 2**20])
+        foreign = b" ".join(dict.fromkeys(word for word in words if not word.isascii()))
+        name = _detected(foreign) if _NOT_WESTERN.search(foreign) else "cp1252"
+    return io.TextIOWrapper(io.BytesIO(content), name, "strict" if encoding else "replace", newline)
+
+
+def _detected(content: bytes) -> str:
     import chardet
 
-    name = (
-        encoding or chardet.detect(content, include_encodings=_USUAL_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    return (
+        chardet.detect(content, include_encodings=_USUAL_ENCODINGS, max_bytes=len(content) + 1)["encoding"] or "utf-8"
     )
-    return io.TextIOWrapper(io.BytesIO(content), name or "utf-8", "strict" if encoding else "replace", newline)

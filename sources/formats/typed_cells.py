@@ -5,15 +5,16 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from baserate.sources.formats.text import as_text
-from baserate.sources.values.table import matching_names, unique_names
+from baserate.sources.values.notation import Notation
+from baserate.sources.values.table import Table, matching_names, unique_names
 
 _ARROW_TYPES = (
     ({int}, pa.int64()),
     ({int, float}, pa.float64()),
-    ({bool}, pa.bool_()),
     ({date}, pa.date32()),
     ({time}, pa.time64("us")),
     ({timedelta}, pa.duration("us")),
@@ -21,7 +22,10 @@ _ARROW_TYPES = (
 
 
 def column_of(cells: Sequence[Any]) -> pa.Array:
-    """A column of the type that the filled cells share. Where they share none, as with numbers among words, text."""
+    """A column of the type that the filled cells share. Where they share none, as with numbers among words, text.
+
+    Booleans are the text True and False, which is what their groups are called.
+    """
     if set(map(type, cells)) == {str}:
         try:
             return pa.array(cells, pa.large_string())
@@ -44,6 +48,12 @@ def _typed(values: Sequence[Any], kinds: set[type]) -> pa.Array | None:
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.int64())
     return column
+
+
+def typed_table(address: str, data: pa.Table, notation: Notation, row_word: str = "row", first: int = 1) -> Table:
+    """A table whose numbers have decimal points, and whose rows are cited by counting from `first`."""
+    overlong, notation = np.zeros(len(data), bool), notation.for_typed_numbers()
+    return Table(address, data, notation, lambda row: f"{address}, {row_word} {first + row}", overlong)
 
 
 def flattened(data: pa.Table, needs: Sequence[str] = ()) -> pa.Table:

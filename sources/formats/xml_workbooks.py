@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from baserate.priors.errors import InputError
+from baserate.sources.formats.text import opening_markup
 
 MOST_CELLS = 200_000_000
 MOST_CELLS_IN_A_SMALL_FILE = 3_000_000
@@ -30,8 +31,7 @@ class _Cell(NamedTuple):
 
 
 def is_xml_workbook(content: bytes) -> bool:
-    start = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    return start.startswith(b"<") and bool(_ROOT.search(start))
+    return bool(_ROOT.search(opening_markup(content, 4096)))
 
 
 def check_cells(address: str, cells: int, xml: bytes, corner: str) -> None:

@@ -21,8 +21,9 @@ from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.statuses import unfamiliar_states
 from baserate.sources.readers.window import read_window
-from baserate.sources.values.amounts import read_amounts, refuse_asterisks, unit_in_name
+from baserate.sources.values.amounts import read_amounts, refuse_asterisks
 from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
+from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.conditions import Test, parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.placeholders import refuse_placeholder_numbers
@@ -217,7 +218,7 @@ class RowReader:
         self.ledger.drop_unreadable(keep, unreadable, "unreadable", cells)
         refuse_placeholder_numbers(cells, np.where(keep, amounts.lower, np.nan), table.notation)
         self.ledger.drop(keep, amounts.lower < 0, "negative", cells.cite)
-        stated, timed = unit_in_name(cells.name), keep & amounts.is_time
+        stated, timed = unit_in_name(cells.name, table.names), keep & amounts.is_time
         if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():
             raise InputError(
                 f"{cells.cite(int(timed.argmax()))} has a unit, but {cells.cite(int(plain.argmax()))} has none. "

@@ -70,6 +70,9 @@ class Spans:
     def lengths(self, as_of: AsOf, flagged: Bools | None, keep: Bools, ledger: Ledger) -> tuple[Floats, Bools]:
         """Each row's length so far, and whether it has finished. Takes the unusable rows out of `keep`."""
         start, end = self.start.seconds, self.end.seconds
+        if not (keep & np.isnan(end) & ~self.end.unreadable).any():
+            impossible = self.end.unreadable | (end < np.fmin.reduce(start, initial=np.inf))
+            ledger.suspect_no_end(keep & ~np.isnan(start) & impossible, self.cells[1])
         for cells, times in zip(self.cells, (self.start, self.end), strict=True):
             ledger.drop_unreadable(keep, times.unreadable, "unreadable time", cells)
         ledger.drop(keep, np.isnan(start), "no start")

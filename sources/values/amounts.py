@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.values.cells import Cells, distinct, matches, tidy, to_numpy
+from baserate.sources.values.column_names import clock_in_name, unit_in_name, units_in_name
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.placeholders import without_missing
-from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in, unit_name
+from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in
 from baserate.sources.values.written_times import durations_as_dates
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -21,20 +22,14 @@ _SPACES = " '’\u00a0\u202f"
 _DIGITS = re.compile(r"\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?(?!\d)|\d+(?:[.,]\d+)*")
 _EITHER_WAY = r"(?:^|[^\d.,:])[1-9]\d{0,2}[.,]\d{3}(?:$|[^\d.,eE])"
 _ABOUT = re.compile(
-    r"^(?:[~≈]|(?:about|approx|ca|c)\b\.?) ?|(?: ?(?:\[[\w ]{1,16}\]|[*†‡]|\((?:est|approx)[a-z.]*\)))+$", re.I
+    r"^(?:[~≈@']|(?:about|approx|ca|c)\b\.?) ?|(?: ?(?:\[[\w ]{1,16}\]|[*†‡]|\((?:(?:est|approx)[a-z.]*|~.*)\)))+$"
+    r"|(?<=[a-z])\(s\)",
+    re.I,
 )
 _BELOW = re.compile(r"(?:<=?|≤|under|less than|up to) ?(.+)", re.I)
 _ABOVE = re.compile(r"(?:>=?|≥|over|more than|at least) ?(.+)|(.+?) ?(?:\+|or more|and over)( ?\D*)", re.I)
+_INTERVAL = re.compile(r"^[(\[]([\d.]+), ([\d.]+)[)\]]$")
 _RANGE = re.compile(r"(.+?) ?(?:(?<![eE])-|[–—]| to ) ?(.+)")
-# From the surest way in which a name states its unit to the least sure.
-_UNIT_IN_NAME = (
-    r"[(\[](?:in )?(\w\w+|[^m])\.?[)\]]",
-    r"\b(?:in|en|em) (\w\w+|[hs]$)",
-    r"\b((?:nano|micro|milli)?seconds|minutes|hours|days|weeks|months|years|millis|secs|mins|hrs|yrs)\b",
-    r". (ms|msec|ns|sec|s|hr)$",
-    r"(?:duration|time|wait|elapsed|latency|dauer) (min|h|us)$",
-)
-_NOT_THE_UNIT = re.compile(r"(?:\bper |/ ?)\w+|\b\d+[ -]?[^\W\d]+|\b(?:within|during|outside|excluding) [\w ]+")
 _YEARS_AND_M = r"(?i)^[\d.]+ ?(?:y|yrs?|years?)(?:\W* ?[\d.]+ ?m)?$"
 _UNREADABLE = (math.nan, math.nan, False)
 
@@ -52,7 +47,7 @@ class Amounts:
     def in_unit(self, cells: Cells, unit: str, plain_unit: str) -> tuple[Floats, Floats]:
         """The bounds in `unit`. Plain numbers are in `plain_unit` where both are units of time, else in `unit`."""
         size, plain_size = seconds_in(unit), seconds_in(plain_unit)
-        if size and len(units := _units_in_name(cells.name)) > 1 and (self.lower[~self.is_time] > 0).any():
+        if size and len(units := units_in_name(cells.name)) > 1 and (self.lower[~self.is_time] > 0).any():
             raise InputError(
                 f"The name {cells.name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
                 "Rename the column, or leave out --unit."
@@ -71,33 +66,10 @@ class Amounts:
         return lower, upper
 
 
-def unit_in_name(column: str) -> str:
-    """The unit of time that a name such as duration_ms or "Wait (min)" states, if it states just one."""
-    units = _units_in_name(column)
-    return units[0] if len(units) == 1 else ""
-
-
-def _units_in_name(column: str) -> list[str]:
-    words = _NOT_THE_UNIT.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])|[_.](?![)\]])", " ", column).casefold())
-    # "Business hours" is the unit only where the name has no other.
-    for text in (re.sub(r"(?:business|working|office|calendar) (?:hours|days)", "", words), words):
-        for pattern in _UNIT_IN_NAME:
-            if units := set(filter(seconds_in, map(unit_name, re.findall(pattern, text)))):
-                return sorted(units)
-    return []
-
-
-def _clock_in_name(column: str) -> str:
-    stated = re.search(r"(?<!:)\b(?:(hh?:mm?)|mm?:ss?)\b(?!:)", column, re.I)
-    return "" if not stated else "h:m" if stated[1] else "m:s"
-
-
 def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools | None = None) -> Amounts:
     """The amounts in a column. Cells outside `keep` only help to settle the decimal mark."""
     cells, nowhere = without_missing(cells, notation), np.zeros(len(cells), dtype=bool)
-    if pa.types.is_duration(kind := cells.array.type) or pa.types.is_time(kind):
-        counts = cells.array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
-        seconds = to_numpy(counts) / 1000 ** ["s", "ms", "us", "ns"].index(kind.unit)
+    if (seconds := cells.seconds()) is not None:
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
     if cells.is_numeric:
         values = cells.floats()
@@ -116,7 +88,7 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
     if len(rows := np.flatnonzero(~is_plain & ~cells.missing)):
         words, codes = distinct(cells.text.take(rows))
         marks = mark if notation.decimal else mark + _OTHER_MARK[mark]
-        clock = notation.clock or _clock_in_name(cells.name)
+        clock = notation.clock or clock_in_name(cells.name)
         unit = _unit_of_m(cells, unit)
         read = []
         try:
@@ -231,7 +203,7 @@ def _bounds(cell: str, marks: str, unit: str, clock: str) -> tuple[float, float,
 
     if len(cell) > 200:
         return _UNREADABLE
-    text = _DIGITS.sub(lambda found: _with_point(found[0], marks), _ABOUT.sub("", tidy(cell)))
+    text = _DIGITS.sub(lambda found: _with_point(found[0], marks), _ABOUT.sub("", _INTERVAL.sub(r"\1-\2", tidy(cell))))
     text = re.sub(r" ?[×x] ?10\^", "e", text).replace("−", "-")
     if whole := amount(text):
         return whole.value, whole.value, whole.is_time

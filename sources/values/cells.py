@@ -15,17 +15,19 @@ import pyarrow.compute as pc
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.groups import Groups
 from baserate.priors.errors import InputError
+from baserate.sources.values.units import DAY, YEAR
 
 MOST_GROUPS = 100_000
 BLANK_GROUP = "(blank)"
 
 _NO_VALUE = r"na n/a n.a. #n/a #nv k.a. nan nat <na> null none nil \n - -- – — ? . unknown (blank) (null) <null>"
+_NO_VALUE += " [null] <nil> (none) (empty) undefined"
 _MISSING = ("", *_NO_VALUE.split())
 _TRUE = "1 1.0 true t yes y x ✓ ✔ ✅ wahr ja vrai oui verdadero sí si sim vero waar"
 _TRUE += " done finished complete completed closed resolved ended event dead died"
 _FALSE = "0 0.0 false f no n ✗ ❌ falsch nein faux non falso não onwaar nee censored alive"
 RUNNING: tuple[str, ...] = ("open", "running", "ongoing", "active", "pending", "queued", "waiting", "unresolved")
-RUNNING += ("present", "current")
+RUNNING += ("present", "current", "infinity")
 RUNNING += ("in progress", "in_progress", "still open", "still running", "triggered", "acknowledged", "incumbent")
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys([*_FALSE.split(), *RUNNING], 0.0)
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -59,7 +61,7 @@ def means_unfinished(name: str) -> bool:
     """Whether a flag with this name, such as right_censored or isOpen, is true for rows that have not finished."""
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
     running = "|".join(word for word in RUNNING if word not in ("present", "current"))
-    unfinished = rf"\b(?:right)?(?:cens(?:or(?:ed|ing)?)?|zensiert)\b|^(?:is )?(?:present|current)$|\b(?:{running}"
+    unfinished = rf"\b(?:right)?(?:cens(?:or(?:ed|ing)?)?|cnsr|zensiert)\b|^(?:is )?(?:present|current)$|\b(?:{running}"
     unfinished += r"|alive|survived|unfinished|incomplete|retained)(?: flag| ind| indicator| yn)?$"
     if re.search(r"\b(?:not|non|no)\b", words):
         return bool(re.search(r"\b(?:done|finished|completed?|closed|resolved|ended|event|dead)$", words))
@@ -110,8 +112,22 @@ class Cells:
         """Of a numeric column; NaN where it is null."""
         return to_numpy(self.array.cast(pa.float64(), safe=False))
 
+    def seconds(self) -> Floats | None:
+        """Of a column of durations or times of day, with NaN where it is null; None for any other column."""
+        if pa.types.is_interval(kind := self.array.type):
+            spans = (span or (np.nan,) * 3 for span in self.array.to_pylist())
+            return np.array([months * YEAR / 12 + days * DAY + nanos / 1e9 for months, days, nanos in spans])
+        if not (pa.types.is_duration(kind) or pa.types.is_time(kind)):
+            return None
+        counts = self.array.view(pa.int64() if kind.bit_width == 64 else pa.int32())
+        return to_numpy(counts) / 1000 ** ["s", "ms", "us", "ns"].index(kind.unit)
+
     @cached_property
     def text(self) -> pa.Array:
+        if pa.types.is_duration(self.array.type) or pa.types.is_interval(self.array.type):
+            # Arrow would write a bare count of its ticks.
+            seconds = pa.array(self.seconds(), from_pandas=True).cast(pa.large_string())
+            return pc.replace_substring_regex(seconds, "$", "s").fill_null("")
         try:
             text = self.array.cast(pa.large_string()).fill_null("")
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):

@@ -13,8 +13,8 @@ import numpy as np
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.features import NO_LABEL, LabelLists, Labels
 from baserate.priors.models.features.terms import Term, label_key
-from baserate.sources.values.amounts import unit_in_name
 from baserate.sources.values.cells import flag_in, fold, is_gap, tidy
+from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.units import seconds_in
 
 START_HOUR, START_WEEKDAY = "start_hour", "start_weekday"

@@ -12,8 +12,9 @@ import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
-from baserate.sources.values.amounts import read_amounts, unit_in_name
+from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, fold
+from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.conditions import Condition, Test, Token, parse_condition
 from baserate.sources.values.placeholders import without_missing
 from baserate.sources.values.relative import time_back
@@ -126,7 +127,7 @@ def _comparable(table: Table, cells: Cells, value: Token) -> tuple[Floats, Float
 
 
 def _against_amount(table: Table, cells: Cells, amount: Amount) -> tuple[Floats, float, Bools]:
-    amounts, unit = read_amounts(cells, table.notation), unit_in_name(cells.name)
+    amounts, unit = read_amounts(cells, table.notation), unit_in_name(cells.name, table.names)
     if amount.is_time and (seconds_in(unit) or not (amounts.lower[~amounts.is_time] > 0).any()):
         return amounts.in_unit(cells, "seconds", unit)[0], amount.value, amounts.unreadable
     if amount.is_time:

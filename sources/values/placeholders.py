@@ -51,7 +51,7 @@ def _number(text: str) -> float:
 
 def is_placeholder(values: Floats) -> Bools:
     """Which numbers are all nines, or the largest that some type holds."""
-    return np.isin(values, _NUMBERS) | (np.isfinite(values) & (values > _LARGEST_REAL))
+    return np.isin(values, _NUMBERS) | (np.isfinite(values) & (values >= _LARGEST_REAL))
 
 
 def refuse_placeholder_numbers(cells: Cells, values: Floats, notation: Notation) -> None:

@@ -9,7 +9,7 @@ from baserate.sources.values.cells import Cells, matches
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.times import Times, in_one_zone, times_as_written
 from baserate.sources.values.units import DAY
-from baserate.sources.values.zones import second_reading
+from baserate.sources.values.zones import in_repeated_hour, second_reading
 
 
 def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
@@ -23,8 +23,11 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
     first, last = read = _to_one_precision(start, first, last)
     is_local = ~last.zoned
     first, last = in_one_zone([start, end], read, notation)
-    if notation.timezone and len(early := np.flatnonzero(is_local & (last.seconds < first.seconds))):
+    early = np.flatnonzero(is_local & (last.seconds < first.seconds))
+    if len(early) and notation.timezone:
         last.seconds[early] = second_reading(last.seconds[early], notation.timezone)
+    elif len(early := early[last.seconds[early] // 3600 == first.seconds[early] // 3600]):
+        last.seconds[early] += 3600 * in_repeated_hour(last.seconds[early])
     return [first, last]
 
 

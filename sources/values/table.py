@@ -14,8 +14,9 @@ import pyarrow as pa
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.groups import Groups
 from baserate.priors.errors import InputError, unknown_name
-from baserate.sources.values.amounts import read_amounts, unit_in_name
+from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, fold, group_labels, to_numpy
+from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.times import read_times
 
@@ -115,7 +116,7 @@ class Table:
         _refuse(cells, amounts.unreadable | (amounts.lower < amounts.upper), "one number or duration")
         if not unit:
             _refuse(cells, amounts.is_time, "a plain number")
-        return amounts.in_unit(cells, unit, unit_in_name(cells.name))[0]
+        return amounts.in_unit(cells, unit, unit_in_name(cells.name, self.names))[0]
 
     def times(self, column: str) -> Floats:
         """Seconds since 1970."""
@@ -145,6 +146,11 @@ def _refuse(cells: Cells, unreadable: Bools, what: str) -> None:
         raise InputError(f"Cannot read {cells.cite(int(unreadable.argmax()))} as {what}{others}. Correct or empty it.")
 
 
+def _with_text(data: pa.Table, names: Sequence[str]) -> pa.Table:
+    texts = {name: Cells(name, data[name].combine_chunks(), str).text for name in names}
+    return pa.table({name: texts.get(name, data[name]) for name in data.column_names})
+
+
 def concatenate(tables: Sequence[Table], needs: Sequence[str], address: str = "") -> Table:
     """One table of the rows of several files, whose columns may differ in order, spelling and type."""
     if len(tables) == 1:
@@ -161,7 +167,8 @@ def concatenate(tables: Sequence[Table], needs: Sequence[str], address: str = ""
     try:
         data = pa.concat_tables(parts, promote_options="permissive")
     except (pa.ArrowInvalid, pa.ArrowTypeError):
-        parts = [part.cast(pa.schema((name, pa.large_string()) for name in part.column_names)) for part in parts]
+        kinds = Counter(name for name, _ in {(field.name, field.type) for part in parts for field in part.schema})
+        parts = [_with_text(part, [name for name in part.column_names if kinds[name] > 1]) for part in parts]
         data = pa.concat_tables(parts, promote_options="permissive")
     separators = [table.notation.separator for table in tables]
     starts = np.cumsum([0, *map(len, tables)])

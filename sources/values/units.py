@@ -10,18 +10,18 @@ import isodate
 from baserate.priors.errors import InputError
 
 DAY = 86_400.0
-_YEAR = 365.25 * DAY
+YEAR = 365.25 * DAY
 _TIME_UNITS = {
     "nanoseconds": (1e-9, "ns nanosecond nanos"),
-    "microseconds": (1e-6, "us μs microsecond micros"),
-    "milliseconds": (1e-3, "ms msec millisecond millis"),
-    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos"),
-    "minutes": (60.0, "m min mins minute minuten minuto minutos"),
-    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas"),
-    "days": (DAY, "d day tag tage jour jours día días dia dias"),
+    "microseconds": (1e-6, "us μs usec usecs microsecond micros"),
+    "milliseconds": (1e-3, "ms msec msecs millisecond millis"),
+    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos 秒"),
+    "minutes": (60.0, "m min mins minute minuten minuto minutos 分 分钟"),
+    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間"),
+    "days": (DAY, "d day tag tage jour jours día días dia dias 天 日"),
     "weeks": (7 * DAY, "w wk wks week woche wochen semaine semaines semana semanas"),
-    "months": (_YEAR / 12, "mo mos mon mons month monat monate mois mes meses"),
-    "years": (_YEAR, "y yr yrs year jahr jahre an ans año años"),
+    "months": (YEAR / 12, "mo mos mon mons month monat monate mois mes meses"),
+    "years": (YEAR, "y yr yrs year jahr jahre an ans año años"),
 }
 _UNIT_NAMED = {word: name for name, (_, words) in _TIME_UNITS.items() for word in (name, *words.split())}
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "mn": 1e6, "mio": 1e6, "million": 1e6}
@@ -64,7 +64,7 @@ def seconds_in(unit: str) -> float | None:
 
 def unit_for(seconds: float) -> str:
     """The unit in which people would state a typical duration of this length."""
-    floors = {"years": 2 * _YEAR, "days": DAY, "hours": 7200, "minutes": 60}
+    floors = {"years": 2 * YEAR, "days": DAY, "hours": 7200, "minutes": 60}
     return next((unit for unit, floor in floors.items() if seconds >= floor), "seconds")
 
 
@@ -160,7 +160,7 @@ def _iso_duration(text: str) -> float | None:
     except (ValueError, OverflowError):
         return None
     if isinstance(span, isodate.Duration):
-        return float(span.years + span.months / 12) * _YEAR + span.tdelta.total_seconds()
+        return float(span.years + span.months / 12) * YEAR + span.tdelta.total_seconds()
     return span.total_seconds()
 
 

@@ -49,6 +49,8 @@ def apply_zones(
 
 def _offset(zone: str, timezone: str) -> float:
     """Seconds ahead of UTC, or NaN where that is not one known number."""
+    if zone.startswith("Z["):  # Java adds the place.
+        return 0
     if found := _OFFSET.fullmatch(zone):
         return (1 if found[1] == "+" else -1) * (int(found[2]) * 3600 + int(found[3] or 0) * 60)
     if timezone:
@@ -83,6 +85,12 @@ def to_utc(wall: Floats, place: str, ambiguous: str = "earliest") -> Floats:
 def second_reading(utc: Floats, place: str) -> Floats:
     """The later moment at which the place's clocks showed the same time; the same moment if there is none."""
     return to_utc(wall_clock(utc, place), place, "latest")
+
+
+def in_repeated_hour(wall: Floats) -> Bools:
+    """Which times the clocks showed twice in Europe, North America, Australia or New Zealand."""
+    places = ("Europe/London", "Europe/Berlin", "Europe/Helsinki", "America/New_York", "Australia/Sydney")
+    return np.any([to_utc(wall, place) < to_utc(wall, place, "latest") for place in places], axis=0)
 
 
 def wall_clock(utc: Floats, place: str) -> Floats:

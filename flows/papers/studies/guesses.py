@@ -15,8 +15,9 @@ from baserate.priors.models.parametric import GOTT, is_spec, parse_spec
 from baserate.priors.models.prior import Prior, prior_from_family
 from baserate.priors.models.provenance import Provenance
 from baserate.priors.subjective import Inference, Match, infer_prior
-from baserate.sources.values.amounts import read_amounts, unit_in_name
+from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import distinct, fold
+from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.table import Table
 from baserate.sources.values.units import seconds_in
 from baserate.store import Store

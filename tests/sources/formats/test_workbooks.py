@@ -108,8 +108,10 @@ def excel_2003():
 @pytest.mark.parametrize("save", [xlsx, xls, ods, flat_ods, excel_2003])
 def test_cells_keep_their_types(save):
     table = read_table([Document("book", save())], ["start"], Notation())
-    assert [list(row.values()) for row in table.data.to_pylist()] == [["x", row[1], "", *row[3:]] for row in ROWS[1:3]]
-    assert table.data.schema.types[3:] == [pa.timestamp("us"), pa.float64(), pa.bool_()]
+    assert [list(row.values()) for row in table.data.to_pylist()] == [
+        ["x", row[1], "", *row[3:5], str(row[5])] for row in ROWS[1:3]
+    ]
+    assert table.data.schema.types[3:] == [pa.timestamp("us"), pa.float64(), pa.large_string()]
     assert table.text("key").tolist() == ["1234567890123", "2"]
     assert table.locate(1).endswith("row 3")
 

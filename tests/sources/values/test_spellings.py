@@ -12,8 +12,8 @@ import pytest
 
 import baserate
 from baserate.priors import InputError
-from baserate.sources.values.amounts import unit_in_name
 from baserate.sources.values.cells import means_unfinished
+from baserate.sources.values.column_names import unit_in_name
 
 from .test_times import SPAN, spans
 from .test_values import column

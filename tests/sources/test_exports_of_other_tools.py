@@ -1,0 +1,198 @@
+"""Tables as other programs write them, against means worked out from the same numbers."""
+
+import csv
+import io
+import json
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from click.testing import CliRunner
+
+import baserate
+from baserate.flows.cli import main
+from baserate.sources.formats.opening import read_table
+from baserate.sources.formats.text import decode
+from baserate.sources.source import Document
+from baserate.sources.values.column_names import unit_in_name
+from baserate.sources.values.notation import Notation
+
+MINUTES = np.random.default_rng(0).integers(10, 5000, 40).tolist()
+STARTS = [datetime(2025, 1, 6, 9) + timedelta(days=7 * row, minutes=row) for row in range(40)]
+ENDS = [start + timedelta(minutes=length) for start, length in zip(STARTS, MINUTES, strict=True)]
+MEAN = pytest.approx(np.mean(MINUTES), rel=1e-3)
+SPAN = ("--start", "start", "--end", "end", "--unit", "minutes")
+
+
+@pytest.fixture
+def fit(tmp_path):
+    """The mean that `fit` finds in a file, or its message if it stops."""
+
+    def run(content, *options):
+        (tmp_path / "export").write_bytes(content if isinstance(content, bytes) else content.encode())
+        arguments = ["fit", str(tmp_path / "export"), *options, "--family", "exponential", "--json"]
+        result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+        assert result.exit_code in (0, 2)
+        return result.stderr if result.exit_code else json.loads(result.stdout)[0]["parameters"]["scale"]
+
+    return run
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def log(starts, ends):
+    return as_csv([("start", "end"), *zip(starts, ends, strict=True)])
+
+
+def mean_of(table, **options):
+    prior = baserate.build(table, unit="minutes", **options)
+    return baserate.forecast(prior, t=0.001, model="exponential").total.iloc[0] / np.log(2)
+
+
+@pytest.mark.parametrize("word", ["TBD", "Not resolved", "#VALUE!", "-infinity", "1960-01-01 00:00:00"])
+def test_a_mark_for_no_end_does_not_drop_the_open_rows(fit, word):
+    text, options = log(STARTS, [word, word, *ENDS[2:]]), (*SPAN, "--as-of", "2025-12-01")
+    waited = sum((datetime(2025, 12, 1) - start) / timedelta(minutes=1) for start in STARTS[:2])
+    assert "--missing=" in fit(text, *options)
+    assert fit(text, *options, f"--missing={word}") == pytest.approx((waited + sum(MINUTES[2:])) / 38, rel=1e-3)
+    assert fit(text, *options, "--skip-bad") == pytest.approx(np.mean(MINUTES[2:]), rel=1e-3)
+
+
+@pytest.mark.parametrize("word", ["infinity", "[NULL]", "<nil>"])
+def test_a_database_s_word_for_no_end_is_an_empty_end(fit, word):
+    assert fit(log(STARTS, [*ENDS[:-1], word]), *SPAN) == fit(log(STARTS, [*ENDS[:-1], ""]), *SPAN)
+
+
+def test_two_mistyped_ends_on_one_day_are_only_left_out(fit):
+    assert fit(log(STARTS, [*ENDS[:-2], ENDS[5], ENDS[5]]), *SPAN) == pytest.approx(np.mean(MINUTES[:-2]), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("hour", "is_kept"),
+    [("2025-10-26 02", True), ("2025-11-02 01", True), ("2025-04-06 02", True), ("2025-10-19 02", False)],
+)
+def test_an_end_in_the_repeated_hour_needs_no_zone(fit, hour, is_kept):
+    found = fit(log([*STARTS, f"{hour}:50:00"], [*ENDS, f"{hour}:10:00"]), *SPAN)
+    assert found == pytest.approx(np.mean(MINUTES + [20] * is_kept), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%a %b %d %H:%M:%S %Y +0100", "%Y-%m-%dT%H:%MZ[UTC]", "%G-W%V-%uT%H:%M", "%d/{ru}/%y %H:%M", "%d {pl} %Y %H:%M"],
+)
+def test_times_of_git_java_and_other_locales(fit, spelling):
+    ru = ["янв", "фев", "мар", "апр", "мая", "июн", "июл", "авг", "сен", "окт"]
+    pl = ["sty", "lut", "mar", "kwi", "maj", "cze", "lip", "sie", "wrz", "paź"]
+    starts, ends = (
+        [time.strftime(spelling).format(ru=ru[time.month - 1], pl=pl[time.month - 1]) for time in times]
+        for times in (STARTS, ENDS)
+    )
+    assert fit(log(starts, ends), *SPAN) == MEAN
+
+
+@pytest.mark.parametrize(
+    "spelling", ["@ {h} hours {m} mins", "{h} hour(s) {m} minute(s)", "{s}s (~{h} hours)", "{h}小时{m}分钟"]
+)
+def test_durations_of_postgres_r_and_other_locales(fit, spelling):
+    cells = [spelling.format(h=length // 60, m=length % 60, s=length * 60) for length in MINUTES]
+    assert fit("\n".join(["wait", *cells]), "--value", "wait", "--unit", "minutes") == MEAN
+
+
+def test_units_in_names():
+    names = {"Time / s": "seconds", "DURATIONMS": "milliseconds", "waitminutes": "minutes", "Time, min": "minutes"}
+    names |= {"duration_usec": "microseconds", "Dauer_Sekunden": "seconds", "duration_d": "days", "age_yr": "years"}
+    names |= dict.fromkeys(["Requests / s", "price_min", "holidays", "items", "start_day", "age_min"], "")
+    assert {name: unit_in_name(name) for name in names} == names
+
+
+def test_a_minimum_is_not_in_minutes(fit):
+    rows = [(length, length + 1) for length in MINUTES]
+    found = fit(
+        as_csv([("wait_min", "wait_max"), *rows]), "--lower", "wait_min", "--upper", "wait_max", "--unit", "hours"
+    )
+    assert found == MEAN
+
+
+@pytest.mark.parametrize("label", ["Sum of wait", "Total minutes", "All", "Total Result"])
+def test_a_labelled_sum_is_left_out_above_or_below(fit, label):
+    rows, total = [(f"job {row}", length) for row, length in enumerate(MINUTES)], (label, sum(MINUTES))
+    assert fit(as_csv([("name", "wait"), *rows, total]), "--value", "wait") == MEAN
+    assert fit(as_csv([("name", "wait"), total, *rows]), "--value", "wait") == MEAN
+
+
+def test_a_title_that_begins_with_total_is_kept(fit):
+    rows = [(f"film {row}", length) for row, length in enumerate(MINUTES)]
+    assert fit(as_csv([("name", "wait"), *rows[:-1], ("Total Recall", MINUTES[-1])]), "--value", "wait") == MEAN
+
+
+def test_escaped_quotes_in_every_row_shift_no_column(fit):
+    rows = [("note", "wait", "size"), *((f'say "a, b" {row}', length, row + 1) for row, length in enumerate(MINUTES))]
+    assert fit(as_csv(rows, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\"), "--value", "wait") == MEAN
+
+
+@pytest.mark.parametrize("separator", ["\t", "|", " │ "])
+@pytest.mark.parametrize("later", ['screen 24"', "plain"])
+def test_a_stray_quote_from_a_database_shell_swallows_no_rows(fit, separator, later):
+    titles = {5: '"Save fails' if "│" not in separator else "Save fails", 25: later}
+    lines = [f"{titles.get(row, 'x')}{separator}{length}\n" for row, length in enumerate(MINUTES)]
+    assert fit(f"title{separator}wait\n{''.join(lines)}", "--value", "wait") == MEAN
+
+
+def test_other_formats_are_named_as_such(fit):
+    frame, stata = pd.DataFrame({"wait": MINUTES}), io.BytesIO()
+    frame.to_stata(stata)
+    for content in (stata.getvalue(), frame.to_xml()):
+        assert "Save it as CSV" in fit(content, "--value", "wait")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1252", ["café", "Zoë", "£12", "€5", "½", "Größe", "“café”", "5\xa0€"]),
+        ("cp1251", ["Ошибка", "Москва"]),
+        ("cp932", ["障害", "バグ", "東京", "高"]),
+        ("gb18030", ["故障", "北京", "低"]),
+    ],
+)
+@pytest.mark.parametrize("rows", [1, 30])
+def test_the_encoding_of_a_table_with_one_foreign_label(encoding, labels, rows):
+    texts = ["name,wait\n" + f"{label},5\nBob,7\n" * rows for label in labels]
+    assert [decode(text.encode(encoding)) for text in texts] == texts
+
+
+@pytest.mark.parametrize("rows", [4, 40_000])
+def test_json_booleans_group_as_python_spells_them(rows):
+    lines = "\n".join(json.dumps({"wait": row, "urgent": row % 2 == 0}) for row in range(rows))
+    table = read_table([Document("log", lines.encode())], ["urgent"], Notation())
+    assert table.groups("urgent").names == ("False", "True")
+
+
+def test_typed_durations_beside_written_ones():
+    parquet = pd.DataFrame({"wait": pd.to_timedelta([90, 30], "min")}).to_parquet()
+    table = read_table([Document("a", parquet), Document("b", b"wait\n02:00:00\n")], ["wait"], Notation())
+    assert table.durations("wait", "minutes").tolist() == [90, 30, 120]
+
+
+def test_frames_whose_types_arrow_would_misread():
+    periods = pd.DataFrame({"start": pd.PeriodIndex(STARTS, freq="min"), "end": pd.PeriodIndex(ENDS, freq="min")})
+    assert mean_of(periods, start="start", end="end") == MEAN
+    mixed = [length if row % 2 else timedelta(minutes=length) for row, length in enumerate(MINUTES)]
+    assert mean_of(pd.DataFrame({"wait": mixed})) == MEAN
+    assert mean_of(pd.DataFrame({"wait": pd.cut(MINUTES, np.arange(0.5, 5001))})) == MEAN
+    intervals = [pa.MonthDayNano([0, length // 1440, length % 1440 * 60 * 10**9]) for length in MINUTES]
+    assert mean_of(pa.table({"wait": intervals})) == MEAN
+    binary = pl.DataFrame({"wait": MINUTES, "team": [b"a"] * 40})
+    assert mean_of(binary, value="wait", by="team", where="team == a") == MEAN
+
+
+def test_the_flag_of_clinical_trials_and_a_huge_placeholder_stop_the_run(fit):
+    rows = [(length, row % 2) for row, length in enumerate(MINUTES)]
+    assert "opposite" in fit(as_csv([("AVAL", "CNSR"), *rows]), "--value", "AVAL", "--event", "CNSR")
+    assert "placeholder" in fit("\n".join(map(str, ["wait", *MINUTES, 1e30])))
