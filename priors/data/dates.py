@@ -4,8 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import date
 from functools import cache
 
 import numpy as np
@@ -81,9 +79,9 @@ def _parts(text: str, yearless: bool) -> Parts:
     """A run of digits such as 260117 is left whole, for `_split_compact`."""
     if len(text) > 60:
         return [], "ymd"
-    if re.fullmatch(r"\d{4}-W\d\d-\d", text):  # ISO's week and weekday.
-        with suppress(ValueError):
-            text = str(date.fromisoformat(text))
+    if week := re.fullmatch(r"([0-9]{4})-W(0[1-9]|[1-4][0-9]|5[0-3])-([1-7])", text):  # ISO's week and weekday.
+        first_monday = np.busday_offset(f"{week[1]}-01-04", 0, roll="backward", weekmask="Mon")
+        text = str(first_monday + 7 * int(week[2]) + int(week[3]) - 8)
     plain = unicodedata.normalize("NFKD", _ASIAN_WEEKDAY.sub("", text).casefold())
     plain = unicodedata.normalize("NFC", "".join(c for c in plain if not unicodedata.combining(c)))
     tokens = [token for token in re.findall(r"[0-9]+|[^\W\d]+", plain) if token not in _FILLERS]

@@ -23,6 +23,7 @@ _SUMMARY = re.compile(
 )
 # "Total minutes" may be a row of totals, and "Total Recall" a film: only its numbers can tell.
 _MAY_BE_SUM = re.compile(r"(grand )?(totals?|sum|summe|all|alle|count|overall|gesamt\w*)\b.*|.* totals?:?")
+_DATE_OR_KEY = re.compile(r"(?!1899|19[07]0)\d{1,4}([-/.])(\d\d?|[^\W\d]{3,})\1(?!1899|19[07]0)\d\d|[A-Z]+-\d+$")
 
 
 def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counter[str]]:
@@ -65,6 +66,8 @@ def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
 
 
 def _is_summary(table: Table, row: int) -> bool:
+    if any(_DATE_OR_KEY.match(str(column[row].as_py())) for column in table.data.columns):
+        return False  # A ticket may be titled "Average".
     for column in table.data.columns:
         if label := str(column[row].as_py() or "").strip():
             if _SUMMARY.fullmatch(fold(label)):

@@ -60,7 +60,8 @@ class Ledger:
         from baserate.sources.values.cells import distinct, matches
 
         text = cells.text.take(found)
-        has_digits = matches(text, r"^[^#]*\d")  # Not a spreadsheet's #DIV/0!
+        # A spreadsheet's #DIV/0! holds no number, but its ##### hides one that is too long for the column.
+        has_digits = matches(text, r"^[^#]*\d|^#{3,}$")
         shapes = pc.replace_substring_regex(
             pc.replace_substring_regex(text.filter(has_digits), r"\d+", "9"), r"\pL+", "a"
         )

@@ -20,6 +20,9 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
             placeholders.refuse_placeholder_numbers(cells, times.seconds, notation)
         return in_one_zone([start, end], read, notation)
     placeholders.refuse_placeholder_days([start, end], [first.seconds, last.seconds], notation)
+    if not any(((times.seconds < 0) | (times.seconds > DAY)).any() for times in read):
+        # With times of day alone, an end at 00:30 follows a start at 23:00.
+        last.seconds[last.seconds < first.seconds - DAY / 2] += DAY
     first, last = read = _to_one_precision(start, first, last)
     is_local = ~last.zoned
     first, last = in_one_zone([start, end], read, notation)

@@ -125,6 +125,11 @@ def _number_kind(cells: Cells, notation: Notation) -> str:
         if low / 1e7 - before > 3e8 and high / 1e7 - before < 2.2e9:
             return kind
     if low > 3e8 and _unix_seconds(high) < 4.2e9 and _unix_seconds(low) > 3e8:
+        if not cells.is_typed and matches(sample.text, r"^\d[.,]\d{1,5}[eE]\+").all() and len(sample) > 2:
+            raise InputError(
+                f"A spreadsheet seems to have cut the last digits off Unix times such as {sample.text[0]} in "
+                f"{cells.name!r}. Give the export as it was before it was opened there, or go on with --dates unix."
+            )
         return "unix"
     return "excel" if low > 20_000 and high < 80_000 else "numbers"
 

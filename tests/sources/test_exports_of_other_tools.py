@@ -196,3 +196,20 @@ def test_the_flag_of_clinical_trials_and_a_huge_placeholder_stop_the_run(fit):
     rows = [(length, row % 2) for row, length in enumerate(MINUTES)]
     assert "opposite" in fit(as_csv([("AVAL", "CNSR"), *rows]), "--value", "AVAL", "--event", "CNSR")
     assert "placeholder" in fit("\n".join(map(str, ["wait", *MINUTES, 1e30])))
+
+
+def test_a_ticket_titled_like_a_row_of_totals_is_kept(fit):
+    titles = [*(f"Crash {row}" for row in range(39)), "Average"]
+    assert fit(as_csv([("title", "start", "end"), *zip(titles, STARTS, ENDS, strict=True)]), *SPAN) == MEAN
+
+
+def test_times_of_day_run_past_midnight(fit):
+    assert fit(
+        log(["23:10", "09:00", "22:00"], ["00:40", "09:30", "01:00"]), *SPAN, "--resolution", "0"
+    ) == pytest.approx(100)
+
+
+def test_digits_that_a_spreadsheet_has_lost_stop_the_run(fit):
+    starts, ends = ([f"{time.timestamp() * 1000:.2E}" for time in times] for times in (STARTS, ENDS))
+    assert "cut the last digits" in fit(log(starts, ends), *SPAN)
+    assert "#####" in fit("\n".join(map(str, ["wait", *MINUTES, "#####", "#####"])))
