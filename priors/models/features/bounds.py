@@ -16,7 +16,7 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, Curve
 
-Axis = Callable[[Floats], Floats]
+Transform = Callable[[Floats], Floats]
 
 FAR = 35.0
 """The residual that stands for an infinite one."""
@@ -26,7 +26,7 @@ _DAMPING = 0.004
 """Where features settle the total entirely there is no curvature, and an undamped step would undo all effects."""
 
 
-def log_odds_axis(curve: Curve) -> Axis:
+def log_odds_axis(curve: Curve) -> Transform:
     """The log odds of having ended by x. With logistic noise and no effects, it gives the curve back."""
 
     def log_odds(x: Floats) -> Floats:
@@ -46,7 +46,7 @@ class Bounds:
     limit: Floats
 
     @classmethod
-    def of(cls, data: Observations, axis: Axis, limits: Floats | None = None) -> Bounds:
+    def of(cls, data: Observations, axis: Transform, limits: Floats | None = None) -> Bounds:
         def on_axis(x: Floats) -> Floats:
             return np.where(x == 0, -ENDLESS, np.where(np.isinf(x), ENDLESS, axis(np.clip(x, 1e-300, 1e300))))
 

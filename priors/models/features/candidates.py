@@ -9,7 +9,7 @@ import numpy as np
 from baserate.priors.arrays import Ints
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, Curve
-from baserate.priors.models.features.bounds import Axis, Bounds, log_odds_axis
+from baserate.priors.models.features.bounds import Bounds, Transform, log_odds_axis
 from baserate.priors.models.features.ensemble import Ensemble
 from baserate.priors.models.features.growing import Grower, Stays
 from baserate.priors.models.features.regressing import regress
@@ -23,7 +23,7 @@ def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble
     """The ensemble from all rows, and for each fold the one that left it out."""
     plain = Curve(served.knots[knots], served.hazard[knots], served.endless)
     # Along log x features speed time up, and along the log odds they move items among the totals that are common.
-    axes: list[Axis] = [log_odds_axis(served)] if served.endless else [np.log, log_odds_axis(served)]
+    axes: list[Transform] = [log_odds_axis(served)] if served.endless else [np.log, log_odds_axis(served)]
     bounds = [Bounds.of(sample.data, axis) for axis in axes]
     fits = [regress(sample, on_axis, axis(plain.knots)) for on_axis, axis in zip(bounds, axes, strict=True)]
     whole = Ensemble(sample.terms, plain, tuple(fit.shape for fit in fits), tuple(fit.effects for fit in fits))
