@@ -76,9 +76,9 @@ def are_lists(words: Sequence[str]) -> bool:
     several = [labels_in(word) for word in filled if _SEPARATORS.search(word)]
     counts = Counter(label for labels in several for label in labels)
     recurring = sum(count for label, count in counts.items() if count > 1)
-    alone = sum(word in counts for word in filled)
+    alone = sum(counts[word] for word in filled)
     return bool(counts) and (
-        2 * alone >= len(counts) or (recurring > 0.8 * counts.total() and len(counts) < len(several))
+        4 * alone >= counts.total() or (recurring > 0.8 * counts.total() and len(counts) < len(several))
     )
 
 
