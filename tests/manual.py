@@ -29,7 +29,8 @@ def run_examples(filled_store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(page):
-        names = {}
+        """Gives what the shell blocks printed."""
+        names, printed = {}, ""
         assert blocks(page)
         for language, code in blocks(page):
             if language == "python":
@@ -37,5 +38,7 @@ def run_examples(filled_store, tmp_path, monkeypatch):
             else:
                 done = subprocess.run(["bash", "-euo", "pipefail", "-c", code], capture_output=True, text=True)
                 assert done.returncode == 0, f"{code}\n{done.stderr}"
+                printed += done.stdout
+        return printed
 
     return run

@@ -22,9 +22,12 @@ def test_a_pages_examples_run(page, run_examples):
     run_examples(page.read_text("utf-8"))
 
 
-def test_the_readmes_answer_is_real(cli, filled_store):
-    (shown,) = re.findall(r"^```text\n(.*?)^```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
-    assert cli("predict", "movie_grosses", 40, "--store", filled_store).stdout.startswith(shown)
+def test_the_readmes_answers_are_real(run_examples):
+    readme = PAGES[0].read_text(encoding="utf-8")
+    answered = re.findall(r"^(```sh\n[^`]*```\n)\n```text\n([^`]*)```", readme, re.MULTILINE)
+    assert len(answered) == readme.count("```text")
+    for commands, shown in answered:
+        assert shown in run_examples(commands)
 
 
 def test_links_lead_somewhere_and_the_readme_lists_every_page():
@@ -59,3 +62,10 @@ def test_shell_completion(filled_store, words, expected):
         [sys.executable, "-m", "baserate.flows.cli"], env=environment, capture_output=True, text=True, check=True
     )
     assert done.stdout.split() == [f"plain,{expected}"]
+
+
+def test_help_groups_commands_and_options_by_job(cli):
+    assert re.search(r"Forecast:\n +predict .*\n +backlog ", cli("--help").stdout)
+    *sections, others = cli("add", "--help").stdout.split("\n\n")
+    assert any(section.startswith("What kind of export it is:\n  --key") for section in sections)
+    assert re.findall(r"^  (?:-h, )?(--[\w-]+)", others, re.MULTILINE) == ["--store", "--catalog", "--json", "--help"]

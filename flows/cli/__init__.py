@@ -13,29 +13,21 @@ from baserate.priors.errors import BaserateError, InputError, unknown_name
 # Arrow's own allocator keeps what is freed: on a million rows it costs a quarter more memory, and more time.
 os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
-_MODULE_OF = {
-    "add": "catalog",
-    "predict": "predict",
-    "backlog": "backlog",
-    "refresh": "refresh",
-    "serve": "refresh",
-    "list": "browse",
-    "show": "browse",
-    "evaluate": "browse",
-    "fit": "fit",
-    "sample": "sample",
-    "report": "report",
-    "export": "export",
-    "history": "versions",
-    "diff": "versions",
-    "rollback": "versions",
-    "verify": "versions",
-    "prune": "versions",
-    "remove": "catalog",
-    "infer": "infer",
-    "coincidence": "coincidence",
-    "reproduce": "reproduce",
+# For each job, its commands and the module of each.
+_COMMANDS_BY_JOB = {
+    "Build priors and keep them fresh": {
+        "add": "catalog",
+        "refresh": "refresh",
+        "serve": "refresh",
+        "remove": "catalog",
+    },
+    "Forecast": {"predict": "predict", "backlog": "backlog", "sample": "sample"},
+    "Inspect": {"list": "browse", "show": "browse", "evaluate": "browse", "fit": "fit"},
+    "Share": {"report": "report", "export": "export"},
+    "Look after versions": dict.fromkeys(("history", "diff", "rollback", "verify", "prune"), "versions"),
+    "Griffiths and Tenenbaum's papers": {"infer": "infer", "coincidence": "coincidence", "reproduce": "reproduce"},
 }
+_MODULE_OF = {name: module for commands in _COMMANDS_BY_JOB.values() for name, module in commands.items()}
 
 
 class _Commands(click.Group):
@@ -48,6 +40,15 @@ class _Commands(click.Group):
         if ctx.resilient_parsing:
             return None
         raise click.UsageError(str(unknown_name("command", cmd_name, _MODULE_OF)), ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _MODULE_OF))
+        for job, names in _COMMANDS_BY_JOB.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(n.ljust(width), command.get_short_help_str(100)) for n, command in commands.items()]
+                )
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -15,13 +15,14 @@ from baserate.flows.cli.options import (
     store_option,
 )
 from baserate.flows.cli.output import print_rows, say
+from baserate.flows.cli.sections import SectionedCommand
 from baserate.flows.text import note, readable
 
 if TYPE_CHECKING:
     from baserate.priors.data.items import Items
 
 
-@click.command()
+@click.command(cls=SectionedCommand)
 @click.argument("name")
 @click.argument("addresses", metavar="FILE|URL...", nargs=-1, required=True)
 @table_options

@@ -12,6 +12,7 @@ import click
 from baserate.flows.cli.columns import column_options, notation_options
 from baserate.flows.cli.options import json_option, one_page_option, plot_option, seed_option
 from baserate.flows.cli.output import Row, print_rows, say
+from baserate.flows.cli.sections import SectionedCommand
 from baserate.flows.text import note, readable
 from baserate.priors import BaserateError, InputError
 from baserate.priors.bootstrap import MOST_RESAMPLES
@@ -27,7 +28,10 @@ _RANKING_COLUMNS = ("group", "rank", "family", "log_likelihood", "delta_aic", "d
 _TAIL_COLUMNS = ("group", "parameters", "n_tail", "discrete", "distance", "p_value", "log_likelihood_ratio", "verdict")
 
 
-@click.command(epilog=f"Families: {', '.join(FAMILIES)}. Add _cure to one for a share of items that never end.")
+@click.command(
+    cls=SectionedCommand,
+    epilog=f"Families: {', '.join(FAMILIES)}. Add _cure to one for a share of items that never end.",
+)
 @click.argument("file", metavar="FILE|URL")
 @column_options
 @click.option("--family", "families", multiple=True, metavar="F", help="A family to fit; repeat it. Default: all.")
