@@ -19,6 +19,9 @@ MASK = "***"
 _SCHEME = re.compile(r"\s*(?!file:)[a-z][a-z0-9+._-]+://", re.IGNORECASE)
 _WEB = re.compile(r"\s*(https?|ftps?)://", re.IGNORECASE)
 _LOGIN = re.compile(r"(?<=://)([^/?#]*|[^/?#@:\[]*:(?!\d*[/?#])[^@]*)@")
+# The path of a database holds no @, so a password there runs to the last one before the query, whatever its signs.
+_DATABASE_LOGIN = re.compile(r"(?<=://)([^/?#:\[]*:(?!\d*(?:/[^@?]*)?\?)[^@]*(?:@[^@?]*)*|[^/?#]*)@")
+_CONNECTION_STRING = re.compile(r"(^|/)jdbc:|(^|[\s;])(password|pwd)\s*=", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?<=[?&;#])([^=&;#?]+)=([^&;#]+)")
 _RANDOM_LOOKING = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[A-Za-z0-9+/=_-]{32,}")
 _IDENTIFIER_NAME = re.compile(r"(id|ref|sha|commit|rev|version|hash|file|name|dataset)$", re.IGNORECASE)
@@ -42,15 +45,20 @@ def redact(address: str) -> str:
     """The address without its login and with secret query values masked. A `${VARIABLE}` is no secret, and stays."""
     if is_local(address):
         return address
-    address = _LOGIN.sub(lambda login: "" if _password(login) else login[0], address, count=1)
+    if (login := _login_in(address)) and _password(login):
+        address = address[: login.start()] + address[login.end() :]
     return _PARAMETER.sub(lambda pair: f"{pair[1]}={MASK}" if _is_secret(pair) else pair[0], address)
 
 
 def secrets_in(url: str) -> list[str]:
     """The password and query values that `redact` takes out."""
-    login = _LOGIN.search(url)
+    login = _login_in(url)
     found = [_password(login) if login else "", *(pair[2] for pair in _PARAMETER.finditer(url) if _is_secret(pair))]
     return [unquote(secret) for secret in found if secret]
+
+
+def _login_in(url: str) -> re.Match[str] | None:
+    return (_DATABASE_LOGIN if is_database(url) else _LOGIN).search(url)
 
 
 def _password(login: re.Match[str]) -> str:
@@ -76,18 +84,27 @@ def from_environment(name: str, needed_by: str) -> str:
 
 def expand_url(address: str) -> str:
     """The URL with its variables filled in, escaped where they stand for a login or a query value."""
-    login, safe = _LOGIN.search(address), "" if is_database(address) else "%"
+    login, safe = _login_in(address), "" if is_database(address) else "%"
 
     def fill(variable: re.Match[str]) -> str:
         value = from_environment(variable[1], address)
         in_login = login and login.start() <= variable.start() < login.end()
         return quote(value, safe=safe) if in_login or address.endswith("=", 0, variable.start()) else value
 
-    return VARIABLE.sub(fill, address.strip())
+    url = VARIABLE.sub(fill, address.strip())
+    # Unescaped, a password's @ or / would make the rest of it pass for the host.
+    if is_database(url) and (login := _login_in(url)) and (password := login[1].partition(":")[2]):
+        return url[: login.end(1) - len(password)] + quote(unquote(password), safe="") + url[login.end(1) :]
+    return url
 
 
 def local_path(address: str) -> Path:
     address = VARIABLE.sub(lambda variable: from_environment(variable[1], address), address)
+    if _CONNECTION_STRING.search(address) and not os.path.lexists(address):
+        raise InputError(
+            "The address is a driver's connection string, and is not repeated here since it may hold a password. "
+            "Write it as a URL, like postgresql://ann:${PASSWORD}@host/name."
+        )
     if address.lower().startswith("file://"):
         from urllib.request import url2pathname
 

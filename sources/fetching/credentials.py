@@ -1,11 +1,20 @@
 """A source's secrets: sent to its own hosts only, and taken out of everything that is stored or shown."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
 from urllib.parse import quote, unquote, urlsplit
 
 from baserate.priors import InputError
-from baserate.sources.fetching.addresses import SECRET_NAME, VARIABLE, expand_url, from_environment, redact, secrets_in
+from baserate.sources.fetching.addresses import (
+    MASK,
+    SECRET_NAME,
+    VARIABLE,
+    expand_url,
+    from_environment,
+    redact,
+    secrets_in,
+)
 
 _SHORTEST_SECRET = 8
 """Anything shorter would match ordinary data by chance."""
@@ -35,7 +44,9 @@ class Credentials:
         try:
             parts, origin = urlsplit(url), origin_of(url)
         except ValueError:
-            raise InputError(f"{redact(address)} is not a valid URL. Check its host, port and escapes.") from None
+            # With its @host left out, a password stands where the port should.
+            shown = re.sub(r"(://[^/:@\[]*:)[^@]*$", rf"\1{MASK}", redact(address))
+            raise InputError(f"{shown} is not a valid URL. Check its host, port and escapes.") from None
         for name in filter(None, [*VARIABLE.findall(address), token_env]):
             value = from_environment(name, address)
             self._variables[value] = f"${{{name}}}"

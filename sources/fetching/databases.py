@@ -60,6 +60,8 @@ def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
         words = " ".join(str(getattr(error, "orig", None) or error).split())
         for secret in secrets_in(expand_url(address)):
             words = words.replace(secret, MASK)
+        if "'infinity'" in words:
+            advice = "If that marks an unfinished row, select NULLIF(column, 'infinity')"
         raise fault(f"{redact(address)} answered: {words[:500].rstrip('.^ ')}. {advice}.") from None
     finally:
         engine.dispose()
@@ -80,11 +82,10 @@ def _url_of(address: str) -> URL:
         url = make_url(expanded)
     except (ArgumentError, ValueError):
         url = None
-    # An @ in the host is the end of a password that was not escaped, and the driver's error would show it.
-    if url is None or "@" in (url.host or "") or url.drivername in ("http", "https"):
+    if url is None or url.drivername in ("http", "https"):
         raise InputError(
             "The database's address is not a URL like postgresql://ann:${PASSWORD}@host/name or sqlite:///jobs.db. "
-            "Correct it; a password with signs such as @ or / belongs in a variable."
+            "Correct it."
         )
     if url.get_backend_name() == "postgresql" and url.drivername.partition("+")[2] in ("", "psycopg", "psycopg2"):
         defaults = {"connect_timeout": str(limits.MOST_SILENT_SECONDS)}
