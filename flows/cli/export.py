@@ -126,7 +126,11 @@ def _sql(question: Question, group: str, column: str, by: tuple[str, ...], diale
     )
     if len(text) > _LONG_QUERY:
         note("The expression is over 1 MB, which some warehouses refuse. --group exports one group at a time.")
-    return f"-- {_heading(question, group)}: the {quantile:g} quantile of the total, {question.sampling} rule\n{text}"
+    heading = f"{_heading(question, group)}: the {quantile:g} quantile of the total, {question.sampling} rule"
+    if question.prior and question.prior.features:
+        heading += "; the prior's features are left out"
+        note("The prior's features are left out. For forecasts that use them, read the tables of `refresh --export`.")
+    return f"-- {heading}\n{text}"
 
 
 def _heading(question: Question, group: str) -> str:

@@ -104,8 +104,9 @@ def _written(expression: exp.Expr | None, language: Dialect) -> str:
 
 
 def _number(value: float, digits: int = 8) -> exp.Expr:
-    """With a point or an exponent, so that no database takes it for an integer."""
-    return exp.Literal.number(repr(float(f"{value:.{digits}g}")))
+    """With an exponent, which makes it a float: as a decimal, its product with an integer overflows in DuckDB."""
+    text = f"{value:.{digits}g}"
+    return exp.Literal.number(text if "e" in text else f"{text}e0")
 
 
 def _identifier(name: str, language: Dialect) -> exp.Column:

@@ -3,11 +3,13 @@ from contextlib import closing
 
 import duckdb
 import numpy as np
+import psycopg
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import baserate
 from baserate.flows.export import to_sql
 from baserate.priors import InputError, Observations, build_prior, parse_spec
 
@@ -117,6 +119,36 @@ def test_reserved_names_and_awkward_groups_run_in_each_database(dialect):
         database.executemany("INSERT INTO items VALUES (?, ?, ?)", [(3, AWKWARD, 7), (3, AWKWARD, 8)])
         totals = database.execute(f"SELECT {grouped_sql(dialect)} FROM items").fetchall()
     assert np.ravel(totals).astype(float) == pytest.approx([12, 6])
+
+
+@pytest.mark.parametrize("dialect", ["", "postgres"])
+def test_reserved_names_and_awkward_groups_run_in_postgresql(postgres, dialect):
+    with psycopg.connect(postgres) as database:
+        database.execute('CREATE TEMPORARY TABLE items ("left" INTEGER, "group" TEXT, "Order" INTEGER)')
+        database.cursor().executemany("INSERT INTO items VALUES (%s, %s, %s)", [(3, AWKWARD, 7), (3, AWKWARD, 8)])
+        totals = database.execute(f"SELECT {grouped_sql(dialect)} FROM items").fetchall()
+    assert np.ravel(totals).astype(float) == pytest.approx([12, 6])
+
+
+@pytest.mark.parametrize("kind", ["INTEGER", "BIGINT", "NUMERIC(12, 2)", "REAL"])
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres"])
+def test_large_amounts_in_a_column_of_any_type_follow_the_model(request, dialect, kind):
+    model, t = parse_spec("lognormal(mu=11, sigma=2)"), [0, 60, 86_400, 5_000_000, 2_000_000_000]
+    engine = {"duckdb": duckdb, "sqlite": sqlite3, "postgres": psycopg}[dialect]
+    with closing(engine.connect(request.getfixturevalue("postgres") if engine is psycopg else ":memory:")) as database:
+        database.execute(f"CREATE TEMPORARY TABLE items (t {kind})")
+        database.execute(f"INSERT INTO items VALUES {', '.join(f'({amount})' for amount in t)}")
+        totals = database.execute(f"SELECT {to_sql(model, dialect=dialect)} FROM items ORDER BY t").fetchall()
+    assert np.ravel(totals).astype(float) == pytest.approx(model.predict(t)[:, 0], rel=0.003)
+
+
+def test_the_export_says_that_it_leaves_features_out(cli, tmp_path):
+    size = np.arange(600) % 2
+    prior = baserate.build({"days": VALUES * 9**size, "size": size}, value="days", features=["size"])
+    baserate.save(prior, "sized", store=tmp_path)
+    exported = cli("export", "sized", "--format", "sql", "--store", tmp_path)
+    assert "features are left out" in exported.stdout.splitlines()[0]
+    assert "features are left out" in exported.stderr
 
 
 @pytest.mark.parametrize(("dialect", "text_type"), [("mysql", "CHAR"), ("bigquery", "STRING")])
