@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from statistics import median
@@ -84,7 +84,22 @@ def _read_runs(session: Session, since: Since | None) -> list[Row]:
         rows += _search_runs(session, {"created": f">={since.time}"})
         for first, last in _windows(session.unseen(rows), session.known):
             rows += _search_runs(session, {"created": f"{first}..{last}"})
-    return _with_true_ends(session, list({row["id"]: row for row in rows}.values()))
+    fresh = {row["id"]: row for row in rows}
+    earlier = [row for id, row in session.known.items() if id not in fresh and not is_open(row)]
+    rows = [*earlier, *_with_true_ends(session, list(fresh.values()))]
+    _name_workflows([row for row in rows if row.get("workflow_file")])
+    return rows
+
+
+def _name_workflows(rows: Sequence[Row]) -> None:
+    """A workflow with `run-name` gives each run a name of its own, and then goes by its file's."""
+    runs_of_file = defaultdict(list)
+    for row in rows:
+        runs_of_file[_workflow(row)].append(row)
+    for file, runs in runs_of_file.items():
+        ((name, count),) = Counter(run["name"] for run in runs).most_common(1)
+        for run in runs:
+            run["workflow"] = name if 2 * count > len(runs) else file.rpartition("/")[2]
 
 
 def _search_runs(session: Session, filters: Mapping[str, str]) -> list[Row]:
@@ -147,14 +162,14 @@ def _with_true_ends(session: Session, rows: list[Row]) -> list[Row]:
     lengths = defaultdict(list)
     for row in (*session.known.values(), *ended):
         if row.get("ended_at") and _length(row) < DAY / 4:
-            lengths[row["workflow"]].append(_length(row))
+            lengths[_workflow(row)].append(_length(row))
     usual = {workflow: median(seconds) for workflow, seconds in lengths.items()}
     doubtful = []
     for row in ended:
         before = session.known.get(row["id"], {})
         if before and not is_open(before) and before["run_started_at"] == row["run_started_at"]:
             row.update(before)
-        elif _length(row) > 2 * usual.get(row["workflow"], 0) + 300:
+        elif _length(row) > 2 * usual.get(_workflow(row), 0) + 300:
             doubtful.append(row)
     impossible = [row for row in doubtful if _length(row) > _LONGEST_RUN]
     possible = [row for row in doubtful if _length(row) <= _LONGEST_RUN]
@@ -170,6 +185,10 @@ def _with_true_ends(session: Session, rows: list[Row]) -> list[Row]:
         if confirmed == (1 if session.known else _ENOUGH_CONFIRMED):
             break
     return rows
+
+
+def _workflow(run: Row) -> str:
+    return (run["workflow_file"] or run["workflow"] or "").partition("@")[0]
 
 
 def _length(run: Row) -> float:
@@ -209,8 +228,8 @@ ISSUES = Service(
 RUNS = Service(
     "github-runs",
     _read_runs,
-    columns={"workflow": "name", "title": "display_title", "branch": "head_branch"}
-    | {name: name for name in ("event", "actor", "run_attempt", "status")},
+    columns={"workflow": "name", "workflow_file": "path", "title": "display_title", "branch": "head_branch"}
+    | {name: name for name in ("name", "event", "actor", "run_attempt", "status")},
     judge=_judge_run,
     defaults={"key": "id", "start": "run_started_at", "by": "workflow", "features": ["event", "branch"]},
     chosen_by=_SITE + r"[^/]+/[^/]+/actions(/workflows/[^/?#]+)?/?([?#]|$)",

@@ -272,3 +272,18 @@ def test_an_answer_of_another_kind_is_explained(start, web, kind, body):
     mock.before = lambda _: web.answer(body)
     with pytest.raises(SourceError, match="Check the address"):
         fetch(mock.source)
+
+
+def test_runs_with_names_of_their_own_are_grouped_by_their_workflow(start):
+    mock = start(GitHubRuns, 40, 4)
+    plain = mock.run
+
+    def run(item):
+        name, file = ("CI", "ci") if item.number % 2 else (f"Deploy build {item.number}", "deploy")
+        return plain(item) | {"name": name, "path": f".github/workflows/{file}.yml@main"}
+
+    mock.run = run
+    first = fetch(mock.source)
+    mock.items[-1].finish()
+    for documents in (first, fetch(mock.source, previous=first)):
+        assert sorted(mock.source.parse(documents).groups.names) == ["CI", "deploy.yml"]
