@@ -7,10 +7,7 @@ import numpy as np
 
 from baserate.priors import Observations
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    only,
-    unexpected,
-)
+from baserate.sources.builtin.reading import only, unexpected
 from baserate.sources.source import Document, Source
 
 _COHORT = re.compile(r"Year ended: March (\d{4})")
@@ -20,7 +17,8 @@ _COUNT = re.compile(r"^ +March (\d{4}) +([\d,]+) ", re.MULTILINE)
 def parse(documents: Sequence[Document]) -> Items:
     document = only(documents)
     _, *blocks = _COHORT.split(document.content.decode("latin-1"))
-    rows, last_years = [], set()
+    rows: list[tuple[int, float, int]] = []
+    last_years = set()
     for opened, block in zip(blocks[::2], blocks[1::2], strict=True):
         counts = _COUNT.findall(block)
         if not counts or counts[0][0] != opened:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from baserate.priors import InputError
 from baserate.sources.fetching import limits
@@ -54,12 +54,20 @@ def pages_from(reply: Reply, follow: Follow) -> Iterator[Page]:
         # Some services link to a next page for ever, and others give a few empty pages on the way.
         if not links or (empty > _MOST_EMPTY_PAGES and not page.promise()):
             break
-        reply, page = _next_page(reply, page, links, follow, seen)
+        reply, page = _next_page(reply, page, links, follow, seen) or _give_up(address, page, so_far)
+    if page.promise():
+        _give_up(address, page, so_far)
+
+
+def _give_up(address: str, page: Page, so_far: int) -> NoReturn:
     if page.promise():
         raise _cannot_follow(address, f"After {so_far:,} rows {page.promise()}")
+    if page.total and so_far < page.total:
+        raise _cannot_follow(address, f"It gave {so_far:,} of {page.total:,} rows")
+    raise _cannot_follow(address, "Its next page repeats an earlier one")
 
 
-def _next_page(reply: Reply, page: Page, links: list[str], follow: Follow, seen: set[int]) -> tuple[Reply, Page]:
+def _next_page(reply: Reply, page: Page, links: list[str], follow: Follow, seen: set[int]) -> tuple[Reply, Page] | None:
     """A service refuses a parameter that it does not know, or ignores it and gives its first page again."""
     for link in links:
         with suppress(*([RefusedError] if link != links[-1] else [])):
@@ -69,7 +77,7 @@ def _next_page(reply: Reply, page: Page, links: list[str], follow: Follow, seen:
             if rows not in seen or not following.rows:
                 seen.add(rows)
                 return answer, following
-    raise _cannot_follow(reply.document.address, "Its next page repeats an earlier one")
+    return None
 
 
 def every_row(pages: Callable[[], Iterable[Page]], address: str, keep: Callable[[Any], Any] = lambda row: row) -> list:
@@ -173,9 +181,16 @@ def _page(reply: Reply, path: tuple[str, ...] | None = None) -> Page | None:
 
 def needed_page(reply: Reply, path: tuple[str, ...] | None = None) -> Page:
     """The page that a reply must be."""
-    if page := _page(reply, path):
+    from baserate.sources.fetching.statuses import quoted_failure
+
+    page = _page(reply, path)
+    if page and page.rows:
         return page
-    raise SourceError(f"{reply.document.address} answered with no list of rows in JSON. Check the address and login.")
+    # Slack and GraphQL report a failure with status 200, and an empty page would pass for the last.
+    words = quoted_failure(reply.document.content)
+    if page and not words:
+        return page
+    raise SourceError(f"{reply.document.address} answered with no rows in JSON{words}. Check the address and login.")
 
 
 def _cannot_follow(address: str, cause: str) -> SourceError:

@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from http.client import responses as STATUS_NAMES
 from typing import Any
@@ -47,6 +48,18 @@ def status_error(status: int, headers: Mapping[str, str], body: str, address: st
         return UnavailableError(f"{address} {cause}. Check the address: the file may have moved, or need a token.")
     advice = "Check the token or login" if status == 401 else "Check the address in a browser"
     return (RefusedError if 400 <= status < 500 else SourceError)(f"{address} {cause}. {advice}.")
+
+
+def quoted_failure(body: bytes) -> str:
+    """The words, in brackets, of a JSON body that reports an error; or empty text. `body` must hold no secret."""
+    with suppress(ValueError, RecursionError, AttributeError):
+        reply = json.loads(body)
+        if any(map(reply.get, ("error", "errors", "errorMessages"))) or False in (
+            reply.get("ok"),
+            reply.get("success"),
+        ):
+            return f' ("{_own_words(json.dumps(reply), "") or "an error"}")'
+    return ""
 
 
 def check_login(headers: Mapping[str, str], address: str) -> None:

@@ -62,6 +62,28 @@ STYLES = {
         lambda page, at, n: ({"offset": at - len(page), "more": at < n, "incidents": page}, {}),
     ),
     "page numbers": ("page", lambda page, at, n: ({"page": number(at), "total_pages": number(n), "data": page}, {})),
+    "wordpress": ("page", lambda page, at, n: (page, {"X-WP-Total": n, "X-WP-TotalPages": number(n)})),
+    "total alone": ("offset", lambda page, at, n: ({"dag_runs": page, "total_entries": n}, {})),
+    "hubspot": (
+        "after",
+        lambda page, at, n: ({"results": page, "paging": {"next": {"after": str(at)}} if at < n else {}}, {}),
+    ),
+    "airtable": ("offset", lambda page, at, n: ({"records": page} | ({"offset": str(at)} if at < n else {}), {})),
+    "kubernetes": (
+        "continue",
+        lambda page, at, n: ({"metadata": {"continue": str(at) if at < n else ""}, "items": page}, {}),
+    ),
+    "zendesk stream": (
+        "cursor",
+        lambda page, at, n: ({"tickets": page, "after_cursor": str(at), "end_of_stream": at >= n}, {}),
+    ),
+    "list of links": (
+        "from",
+        lambda page, at, n: (
+            {"entry": page, "link": [{"relation": "next" if at < n else "self", "url": f"/x?from={at}"}]},
+            {},
+        ),
+    ),
     "page header": (
         "page",
         lambda page, at, n: (page, {"X-Next-Page": number(at) + 1 if at < n else "", "X-Total": n}),
@@ -159,6 +181,12 @@ def test_the_events_of_one_id_are_not_repeats(web):
     [
         ({"has_more": True}, {}, "has_more is true"),
         ({"isLast": False}, {}, "isLast is false"),
+        ({"last": False}, {}, "last is false"),
+        ({"info": {"more_records": True}}, {}, "more_records is true"),
+        ({"total": {"value": 90, "relation": "eq"}}, {}, "7 of 90 rows"),
+        ({"numFound": 90}, {}, "7 of 90 rows"),
+        ({}, {"Content-Range": "items 0-6/90"}, "7 of 90 rows"),
+        ({"cursor": "abc"}, {}, "repeats an earlier one"),
         ({"total_count": 2000}, {}, "7 of 2,000 rows"),
         ({}, {"X-Total-Count": 90}, "7 of 90 rows"),
         ({"next_cursor": "abc"}, {}, "repeats an earlier one"),
@@ -260,3 +288,28 @@ def test_a_mirror_that_holds_one_page_of_many_fails(tmp_path):
         baserate.add(
             "jobs", "https://tracker.example/jobs", value="minutes", mirror=str(tmp_path), store=tmp_path / "s"
         )
+
+
+def test_has_more_alone_goes_on_after_the_last_id(web):
+    rows = jobs(20)
+
+    def api(_, query, *__):
+        at = int(query.get("starting_after", -1)) + 1
+        return web.json({"object": "list", "data": rows[at : at + SIZE], "has_more": at + SIZE < len(rows)})
+
+    web.api = api
+    assert json.loads(read_address(web.url)[0].content) == {"data": rows}
+
+
+@pytest.mark.parametrize("failure", [{"errors": [{"message": "too slow"}]}, {"ok": False, "error": "too slow"}])
+def test_an_empty_page_with_an_error_is_not_the_last(web, failure):
+    first, second = {"jobs": jobs(SIZE), "next_cursor": "abc"}, {"jobs": [], **failure}
+    web.api = lambda _, query, *__: web.json(second if "cursor" in query else first)
+    with pytest.raises(SourceError, match="too slow"):
+        read_address(web.url)
+
+
+@pytest.mark.parametrize("beside", [{"after": "2026-01-01"}, {"cursor": "abc", "total": SIZE}, {"nextId": 8}])
+def test_a_whole_list_is_not_taken_for_a_page(web, beside):
+    web.api = lambda *_: web.json({"jobs": jobs(SIZE), **beside}, headers={"X-RateLimit-Total": 5000})
+    assert json.loads(read_address(web.url)[0].content)["jobs"] == jobs(SIZE)
