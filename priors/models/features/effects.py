@@ -11,6 +11,8 @@ from baserate.priors.models.features.model import FeatureModel
 from baserate.priors.models.features.terms import GROUP, LIST, NUMBER, Term
 
 _ITEMS = 200
+_FAR_BEYOND = 10.0
+"""A total that never comes counts as this many times the longest that was seen."""
 _MOST_LEVELS = 12
 _LEAST_SHARING = 3
 """A label that fewer items have shows no effect, and may be one item's own text, such as its title."""
@@ -39,7 +41,7 @@ def effects_of(model: FeatureModel) -> list[Effect]:
     def log_totals(place: int, column: Floats) -> Floats:
         changed = [*values[:place], column, *values[place + 1 :]]
         curve = model.serve(changed).curve
-        return np.log(np.minimum(curve.predict(0, quantiles), plain.predict(0, 0.999 * model.share_seen)))
+        return np.log(np.minimum(curve.predict(0, quantiles), _FAR_BEYOND * plain.predict(0, 0.999 * model.share_seen)))
 
     usual = log_totals(0, values[0])
     moved = np.array([np.mean(np.abs(log_totals(k, np.roll(v, 1, axis=0)) - usual)) for k, v in enumerate(values)])

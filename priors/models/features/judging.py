@@ -53,12 +53,12 @@ class Verdict:
         data, gains = self.data, np.log(self.chances / _chances(self.data, rival))
         # A total that is not known exactly is drawn from the two models by turns, so that neither is flattered.
         draws = np.random.default_rng(0).random(len(data))
-        own, other = (_totals(data, curve, draws) for curve in (self.curve, rival))
-        totals, horizon = np.where(np.arange(len(data)) % 2, own, other), data.lower.max()
+        drawn, other = (_totals(data, curve, draws) for curve in (self.curve, rival))
+        totals, horizon = np.where(np.arange(len(data)) % 2, drawn, other), data.lower.max()
         own, other = (curve.predict(data.entry, _QUANTILES) for curve in (self.curve, rival))
         errors = np.log(np.minimum(totals, horizon))[:, None] - np.log(np.minimum([own, other], horizon))
         losses = np.maximum(_QUANTILES * errors, (_QUANTILES - 1) * errors).mean(axis=(1, 2))
-        covered = np.mean((own[:, 0] <= totals * ATOM**2) & (totals <= own[:, 2] * ATOM**2))
+        covered = np.mean((own[:, 0] <= drawn * ATOM**2) & (drawn <= own[:, 2] * ATOM**2))
         saved = 1 - losses[0] / losses[1] if losses[1] else 0.0
         return Gain(
             len(data), float(saved), float(covered), float(gains.mean()), float(gains.std() / np.sqrt(len(data)))
