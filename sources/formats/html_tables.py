@@ -5,11 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from baserate.sources.formats.html_pages import VisibleText, follow_next_pages, is_html, stream_markup
+from baserate.sources.formats.html_pages import VisibleText, stream_markup
 from baserate.sources.formats.text import decode
 from baserate.sources.source import SourceError
-
-__all__ = ["Cell", "follow_next_pages", "is_html", "read_grids", "read_tables"]
 
 MOST_CELLS = 10_000_000
 """In one page, with spans expanded."""

@@ -12,7 +12,8 @@ from baserate.sources.fetching import is_local, read_address
 from baserate.sources.formats.delimited import read_delimited
 from baserate.sources.formats.grids import table_of_rows
 from baserate.sources.formats.headers import Row, missing_column
-from baserate.sources.formats.html_tables import is_html, read_tables
+from baserate.sources.formats.html_pages import is_html
+from baserate.sources.formats.html_tables import read_tables
 from baserate.sources.formats.json_records import is_json, read_json
 from baserate.sources.formats.parquet import is_parquet, read_parquet
 from baserate.sources.formats.text import as_utf8, opening_markup

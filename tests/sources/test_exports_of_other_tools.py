@@ -213,3 +213,17 @@ def test_digits_that_a_spreadsheet_has_lost_stop_the_run(fit):
     starts, ends = ([f"{time.timestamp() * 1000:.2E}" for time in times] for times in (STARTS, ENDS))
     assert "cut the last digits" in fit(log(starts, ends), *SPAN)
     assert "#####" in fit("\n".join(map(str, ["wait", *MINUTES, "#####", "#####"])))
+
+
+@pytest.mark.parametrize(
+    ("rule", "row"),
+    [
+        ("-----+------", " {} | {}"),
+        ("+----+------+", "| {} | {} |"),
+        ("|---|--:|", "| {} | {} |"),
+        ("├───┼───┤", "│ {} │ {} │"),
+    ],
+)
+def test_ruled_tables(fit, rule, row):
+    lines = [row.format("job", "wait"), rule, *(row.format(*pair) for pair in enumerate(MINUTES)), rule, ""]
+    assert fit("\n".join(lines), "--value", "wait") == MEAN

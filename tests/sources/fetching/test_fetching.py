@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from baserate.priors import BaserateError, InputError
 from baserate.sources.fetching import connections, fetch, is_local, read_address, redact
-from baserate.sources.formats.html_tables import follow_next_pages
+from baserate.sources.formats.html_pages import follow_next_pages
 from baserate.sources.formats.text import decode
 from baserate.sources.readers.recipes import collect_recipes
 from baserate.sources.source import Source, SourceError

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from baserate.sources.fetching import fetch, http_client, limits, read_address
-from baserate.sources.formats.html_tables import follow_next_pages
+from baserate.sources.formats.html_pages import follow_next_pages
 from baserate.sources.source import BlockedError, Source, SourceError, UnavailableError
 
 TABLE = b"minutes\n" + b"12\n" * 50

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baserate.sources.fetching import fetch
-from baserate.sources.formats.html_pages import next_link
-from baserate.sources.formats.html_tables import follow_next_pages, is_html, read_tables
+from baserate.sources.formats.html_pages import follow_next_pages, is_html, next_link
+from baserate.sources.formats.html_tables import read_tables
 from baserate.sources.source import Source, SourceError
 
 
