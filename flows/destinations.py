@@ -35,6 +35,13 @@ def check_outputs(
             raise InputError(f"{output} belongs to the store, which it would damage. Write to another folder.")
 
 
+def check_page(path: Path, store: Store, catalog: Path | None = None) -> None:
+    """Raises an InputError if the report cannot or must not be written there."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so it cannot be written to {path}. End the name with .html.")
+    check_outputs([path], store, catalog)
+
+
 def access_for_rows(destination: Path, *addresses: str) -> int:
     """The most that a copy of the rows at these files, folders, globs or URLs may allow."""
     if any(map(_needs_credential, addresses)):

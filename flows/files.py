@@ -45,6 +45,11 @@ def replacing(path: Path, access: int = atomic.PUBLIC) -> Iterator[Path]:
         yield draft
 
 
+def when_new(path: Path, access: int) -> int:
+    """For an output that holds no rows: it starts as private as its source, and stays open if its owner opens it."""
+    return atomic.PUBLIC if path.exists() else access
+
+
 def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
     if pa.types.is_nested(column.type):
         cells = column.to_pylist(maps_as_pydicts="strict")

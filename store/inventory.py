@@ -115,6 +115,8 @@ class Inventory:
         keys = [f"{name}/LATEST"] if log.last_move() or self._manifests else []
         keys += [*self.data(), *self.leftovers(), *self.in_doubt()]
         keys += [f"{name}/forecasts/{version}.parquet" for version in store.forecast_versions(name)]
+        # The `prune` of release 0.1.0 leaves a version's open rows behind.
+        keys += [f"{name}/open/{entry.version}.parquet" for entry in log.entries if entry.kind == "pruned"]
         keys += [f"{name}/track_record.parquet"] if has_track_record(store, name) else []
         keys += [f"{name}/{file}" for file in ALERTED.values()]
         sizes = store.files.sizes(name)

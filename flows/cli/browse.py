@@ -102,7 +102,7 @@ def show_command(name: str, group: str, plot: Path | None, location: str | None,
     if plot:
         from baserate.flows.report.plots import plot_prior
 
-        plot_prior(prior, plot, group)
+        plot_prior(prior, plot, group, store.access(prior.provenance.name))
         note(f"Wrote {plot}.")
     if as_json:
         features = {"features": feature_facts(prior)}

@@ -228,7 +228,7 @@ def space_command(
         from baserate.flows.report.drawing import save_figure
 
         cases = {name: (patterns.points[rows], score) for name, (rows, score) in patterns.cases.items()}
-        save_figure(clusters(cases, Region.of(region), (x, y)), plot)
+        save_figure(clusters(cases, Region.of(region), (x, y)), plot, access_for_rows(plot, address))
         note(f"Drew {plot}")
     if points_output:
         write_table(patterns.with_membership(), points_output, access_for_rows(points_output, address))

@@ -81,9 +81,9 @@ def export_command(
     group = question.group_named(group)
     text = _sql(question, group, column, by, dialect) if kind == "sql" else _code(question, group, kind)
     if output:
-        from baserate.flows.files import replacing
+        from baserate.flows.files import replacing, when_new
 
-        with replacing(output) as draft:
+        with replacing(output, when_new(output, question.access)) as draft:
             draft.write_text(text + "\n", encoding="utf-8")
         note(f"Wrote {output}.")
     else:

@@ -95,10 +95,11 @@ def fit_command(
     if "" not in reasons:
         raise BaserateError(f"No fit was found: {next(iter(reasons)).rstrip('.')}. Try another family or more rows.")
     if plot:
+        from baserate.flows.destinations import access_for_rows
         from baserate.flows.report.plots import plot_fits
         from baserate.priors.models.unseen import with_unseen
 
-        plot_fits(with_unseen(items).observations, ranking.fits[0], plot, items.unit)
+        plot_fits(with_unseen(items).observations, ranking.fits[0], plot, items.unit, access_for_rows(plot, file))
         note(f"Wrote {plot}")
 
 

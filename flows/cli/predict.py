@@ -119,7 +119,7 @@ def predict_command(
         items = table_items(question, open_table(address, [column, *grouped], notation), column, grouped, group, as_of)
     else:
         items = open_items(question, group, as_of)
-    access = question.store.access(question.name) if question.store and own_rows else PUBLIC
+    access = question.access if own_rows else PUBLIC
     access &= access_for_rows(output, address) if output and address else PUBLIC
     deliver_forecasts(question, items, group, by_time, output, as_json, overdue_first=own_rows, access=access)
 

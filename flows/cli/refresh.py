@@ -52,6 +52,7 @@ _shared_options = with_options(
         callback=_in_a_folder,
         help="Afterwards write the HTML report here.",
     ),
+    click.option("--report-open", is_flag=True, help="List the open items in that report, the overdue ones first."),
 )
 
 
@@ -60,7 +61,7 @@ _shared_options = with_options(
 @click.option("--accept", is_flag=True, help="Publish even what the gate would hold, or what was rolled back.")
 @click.option("--direct", is_flag=True, help="Run the same steps with no Prefect server and no run record.")
 @json_option
-def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json: bool, **options: Any) -> None:
+def refresh_command(dask: str | None, direct: bool, as_json: bool, **options: Any) -> None:
     """Fetch, fit and publish all sources, or the named ones.
 
     NAME@VERSION rebuilds that version from its raw snapshot instead. The exit status is 1 if anything failed or was
@@ -89,12 +90,10 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
             from baserate.flows.orchestration.refresh import run_refresh
 
             Progress().follow_log()
-            results = run_refresh(parameters | {"dask": dask})
+            results = run_refresh(parameters | {"dask": dask, "report": None, "report_open": False})
     _summarise(results, plan.store.location, as_json)
-    if report:
-        from baserate.flows.report.page import write_report
-
-        for line in [*write_report(plan.store, report), f"The report is in {report}"]:
+    if plan.report:
+        for line in [*plan.write_report(), f"The report is in {options['report']}"]:
             note(line)
     sys.exit(0 if all(result.ok for result in results) else 1)
 
@@ -106,7 +105,7 @@ def refresh_command(dask: str | None, report: Path | None, direct: bool, as_json
 @click.option("--every", metavar="TIME", help="How often to refresh, such as 30m or 6h. Default: 24h.")
 @click.option("--port", type=click.IntRange(1, 65535), default=4200, show_default=True, help="The UI's port.")
 def serve_command(
-    dask: str | None, report: Path | None, cron: str | None, timezone: str, every: str | None, port: int, **options: Any
+    dask: str | None, cron: str | None, timezone: str, every: str | None, port: int, **options: Any
 ) -> None:
     """Refresh on a schedule, with Prefect's UI, until stopped.
 
@@ -124,7 +123,7 @@ def serve_command(
     schedule = make_schedule(cron, every, timezone)
     parameters = _parameters(**options)
     plan_refresh(**parameters)
-    serve(parameters | {"dask": dask, "report": report and str(report.absolute())}, schedule, port, note)
+    serve(parameters | {"dask": dask}, schedule, port, note)
 
 
 def _parameters(
@@ -133,6 +132,7 @@ def _parameters(
     catalog: Path | None,
     mirror: str | None,
     export: str | None,
+    report: Path | None,
     **flags: Any,
 ) -> dict[str, Any]:
     """The flow's parameters, which mean the same from any working folder."""
@@ -143,6 +143,7 @@ def _parameters(
         "names": list(names),
         "store": Store(location).location,
         "catalog": catalog and str(catalog.absolute()),
+        "report": report and str(report.absolute()),
         **{
             option: str(local_path(place).absolute()) if place and is_local(place) else place
             for option, place in (("mirror", mirror), ("export", export))

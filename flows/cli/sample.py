@@ -59,9 +59,9 @@ def sample_command(
     if output:
         import pyarrow as pa
 
-        from baserate.flows.files import write_table
+        from baserate.flows.files import when_new, write_table
 
-        write_table(pa.table({"total": totals, "remaining": totals - t}), output)
+        write_table(pa.table({"total": totals, "remaining": totals - t}), output, when_new(output, question.access))
     if as_json:
         print_rows([{"total": total, "remaining": total - t} for total in totals.tolist()], as_json)
     elif not output:

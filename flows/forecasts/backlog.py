@@ -105,7 +105,7 @@ def forecast_backlog(
     if items.calendar and items.as_of is not None:
         waits = {"as_of": np.zeros(len(names)), "by_time": columns["within"]}
         waits |= {name.replace("_in", "_at"): values for name, values in columns.items() if "_done_in" in name}
-        table |= {name: times_of(items.as_of + wait, items.calendar) for name, wait in waits.items()}
+        table |= {name: times_of(items.as_of + wait, items.calendar, items.as_of) for name, wait in waits.items()}
     table["unit"] = pa.repeat(question.unit, len(names))
     return BacklogForecast(pa.table(table), items, longest_watched(prior), len(np.unique(backtest.cut)))
 

@@ -81,6 +81,13 @@ class Question:
         return self.prior.settings if self.prior else {}
 
     @property
+    def access(self) -> int:
+        """The most that a file made from the stored prior may allow."""
+        from baserate.store.atomic import PUBLIC
+
+        return self.store.access(self.name) if self.store else PUBLIC
+
+    @property
     def unit(self) -> str:
         return self.prior.unit if self.prior else ""
 

@@ -59,8 +59,9 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
     if question.outcome:
         arrays["outcome"] = pa.repeat(question.outcome, len(t) * each)
     if items.started is not None and items.calendar:
+        started, seen = np.repeat(items.started, each), np.repeat(items.started + t, each)
         for finish, total in (("finish_at", "total"), *((f"finish_{label}", f"total_{label}") for label in _RANGE)):
-            arrays[finish] = times_of(np.repeat(items.started, each) + columns[total], items.calendar)
+            arrays[finish] = times_of(started + columns[total], items.calendar, not_before=seen)
     return arrays
 
 
@@ -88,11 +89,12 @@ def _deadline(by_time: str | float, question: Question, items: Items) -> Floats:
     return moment / items.calendar.seconds_per_unit - items.started
 
 
-def times_of(moments: Floats, calendar: Calendar) -> pa.Array:
-    """Timestamps, rounded up to the second so that no finish lies before the as-of time; null past the year 9999."""
+def times_of(moments: Floats, calendar: Calendar, not_before: Floats | float = -np.inf) -> pa.Array:
+    """Timestamps to the nearest second that is not before `not_before`; null past the year 9999."""
     seconds = moments * calendar.seconds_per_unit
     never = ~(seconds <= _LAST_SECOND)
-    whole = np.ceil(np.where(never, 0, seconds) - 1e-4).astype(np.int64)
+    earliest = np.ceil(not_before * calendar.seconds_per_unit - 1e-4)
+    whole = np.where(never, 0, np.fmax(seconds.round(), earliest)).astype(np.int64)
     return pa.array(whole, pa.timestamp("s", "UTC" if calendar.zoned else None), mask=never)
 
 

@@ -2,10 +2,9 @@
 
 import logging
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from prefect import get_run_logger
@@ -48,6 +47,7 @@ def refresh(
     export: str | None = None,
     keep: int | None = None,
     notify: str | None = None,
+    report_open: bool = False,
 ) -> State:
     """Fetches, fits and publishes all sources or the named ones. The parameters are the options of `baserate refresh`.
 
@@ -55,10 +55,12 @@ def refresh(
     that holds them.
     """
     options = {"names": names, "store": store, "catalog": catalog, "mirror": mirror, "export": export, "keep": keep}
+    options |= {"report": report, "notify": notify}
+    flags = {"offline": offline, "accept": accept, "report_open": report_open}
     # A scheduled run has no caller to print what it returns.
     tell = note if deployment.id and not flow_run.parent_flow_run_id else lambda text: None
     try:
-        results = _refresh(dask, report, restored(options | {"offline": offline, "accept": accept, "notify": notify}))
+        results = _refresh(dask, restored(options) | flags, tell)
     except Exception as error:
         tell(f"{now()} The refresh failed: {explained(error)}")
         raise explained(error) from None
@@ -80,7 +82,7 @@ def run_refresh(parameters: dict[str, Any]) -> list[RefreshResult]:
         return error.results
 
 
-def _refresh(dask: str | None, report: str | None, options: dict[str, Any]) -> list[RefreshResult]:
+def _refresh(dask: str | None, options: dict[str, Any], tell: Callable[[str], None]) -> list[RefreshResult]:
     skip_missed_runs()
     plan = plan_refresh(**options)
     with dask_cluster(dask) if dask else nullcontext((None, 1)) as (cluster, workers):
@@ -89,10 +91,9 @@ def _refresh(dask: str | None, report: str | None, options: dict[str, Any]) -> l
     _record(results, plan.store.location)
     if plan.keep:
         drop_old_runs(plan.keep)
-    if report:
-        from baserate.flows.report.page import write_report
-
-        write_report(plan.store, Path(report))
+    for line in plan.write_report():
+        get_run_logger().warning("%s", line)
+        tell(f"{now()} {line}")
     return results
 
 

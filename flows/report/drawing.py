@@ -8,8 +8,9 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from baserate.flows.files import replacing
+from baserate.flows.files import replacing, when_new
 from baserate.priors.errors import InputError
+from baserate.store.atomic import PUBLIC
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
@@ -44,13 +45,13 @@ def render(figure: Figure, file_format: str) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, path: Path | str) -> None:
-    """Writes the format that the file's ending names."""
+def save_figure(figure: Figure, path: Path | str, access: int = PUBLIC) -> None:
+    """Writes the format that the file's ending names. `access` is the most that a new file may allow."""
     path = Path(path)
     file_format = path.suffix.lower().removeprefix(".")
     if file_format not in FORMATS:
         raise InputError(f"Cannot draw to {path}: end the name with .png, .svg or .pdf.")
     content = render(figure, file_format)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
+    with replacing(path, when_new(path, access)) as draft:
         draft.write_bytes(content)

@@ -9,15 +9,15 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from baserate.flows.destinations import check_outputs
-from baserate.flows.files import replacing
+from baserate.flows.destinations import check_page
+from baserate.flows.files import replacing, when_new
 from baserate.flows.forecasts.horizon import FAR
 from baserate.flows.forecasts.words import percent
 from baserate.flows.report import sections, svg
 from baserate.flows.report.drawing import INK
 from baserate.flows.report.wording import failure_withheld
 from baserate.flows.text import printable, readable
-from baserate.priors import BaserateError, InputError
+from baserate.priors import BaserateError
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.values.units import amount_grammar
 from baserate.store import DamagedError, Store
@@ -42,12 +42,9 @@ def write_report(
         In a page for all, why each prior that is damaged or was never published has no forecast.
     """
     path = Path(path)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so it cannot be written to {path}. End the name with .html.")
-    check_outputs([path], store)
-    # A page with no rows that its owner has opened to others stays open.
-    guarded = [] if path.exists() and not open_items else [ref.partition("@")[0] for ref in names] or store.names()
-    with replacing(path, store.access(*guarded)) as draft:
+    check_page(path, store)
+    access = store.access(*([ref.partition("@")[0] for ref in names] or store.names()))
+    with replacing(path, access if open_items else when_new(path, access)) as draft:
         shown, problems, reasons = [], [], {}
         for ref in dict.fromkeys(names or sorted(store.names(unpublished=True), key=BUILTINS.__contains__)):
             try:
@@ -59,6 +56,19 @@ def write_report(
                 reasons[ref] = str(error) if open_items or isinstance(error, DamagedError) else failure_withheld(ref)
         draft.write_text(_render(shown, reasons), encoding="utf-8")
     return problems
+
+
+def rewrite_report(store: Store, path: Path, *, open_items: bool) -> list[str]:
+    """Writes the page on all priors after a refresh. Returns what its owner should be told."""
+    had_items = _lists_items(path)
+    notes = write_report(store, path, open_items=open_items)
+    if had_items and not open_items:
+        notes.append(f"{path} listed the open items, and no longer does. To keep them, add --report-open.")
+    return notes
+
+
+def _lists_items(path: Path) -> bool:
+    return path.is_file() and b'<div class="items">' in path.read_bytes()
 
 
 def _render(shown: list[dict[str, Any]], problems: dict[str, str]) -> str:

@@ -12,28 +12,29 @@ from baserate.flows.report.charts import Chart, data_charts, part_charts
 from baserate.flows.report.drawing import new_figure, plain, save_figure
 from baserate.priors import Fit, InputError, Observations, Prior
 from baserate.priors.models.empirical import estimate
+from baserate.store.atomic import PUBLIC
 
 
-def plot_prior(prior: Prior, path: Path | str, group: str = "") -> None:
+def plot_prior(prior: Prior, path: Path | str, group: str = "", access: int = PUBLIC) -> None:
     """The data with the best fits, the survival curve and the prediction function."""
     charts = part_charts(prior.part(group), prior.sampling, prior.unit, longest_watched(prior))
     if not charts:
         raise InputError(f"There is nothing to draw: this prior has no data, and no forecast under {prior.sampling}.")
-    _save(charts, ": ".join(filter(None, [prior.provenance.name, group])), path)
+    _save(charts, ": ".join(filter(None, [prior.provenance.name, group])), path, access)
 
 
-def plot_fits(data: Observations, fits: Sequence[Fit], path: Path | str, unit: str = "") -> None:
+def plot_fits(data: Observations, fits: Sequence[Fit], path: Path | str, unit: str = "", access: int = PUBLIC) -> None:
     """The histogram and the survival curve of the data, with the first three fits that worked."""
-    _save(data_charts(data, estimate(data), fits, unit), "", path)
+    _save(data_charts(data, estimate(data), fits, unit), "", path, access)
 
 
-def _save(charts: Sequence[Chart], title: str, path: Path | str) -> None:
+def _save(charts: Sequence[Chart], title: str, path: Path | str, access: int) -> None:
     figure, panels = new_figure(1, len(charts), size=(3.5 * len(charts), 3.2), squeeze=False)
     for chart, panel in zip(charts, panels[0], strict=True):
         _draw(chart, panel)
     if title:
         figure.suptitle(fill(plain(title), 30 * len(charts)), x=0.005, ha="left", fontweight="bold")
-    save_figure(figure, path)
+    save_figure(figure, path, access)
 
 
 def _draw(chart: Chart, panel: Axes) -> None:

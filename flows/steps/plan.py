@@ -7,7 +7,7 @@ from functools import partial
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from baserate.flows.destinations import check_store_is_apart
+from baserate.flows.destinations import check_page, check_store_is_apart
 from baserate.flows.steps.alerting import Channel, alert
 from baserate.flows.steps.keeping import keep_only
 from baserate.flows.steps.refreshing import rebuild_version, refresh_source
@@ -33,6 +33,8 @@ class RefreshPlan:
     """A folder or a database's URL, which may hold a password."""
     keep: int | None = None
     notify: str = field(default="", repr=False)
+    report: Path | None = None
+    report_open: bool = False
 
     def run(
         self, runner_for: Callable[[str], Runner], *, remote: bool = False, events: Channel | None = None
@@ -54,6 +56,14 @@ class RefreshPlan:
             for name in sorted(self.jobs.keys() & set(self.store.names())):
                 results += _failure_of(runner_for("--keep"), f"prune {name}", keep_only, self.store, name, self.keep)
         return results
+
+    def write_report(self) -> list[str]:
+        """Rewrites the page, if one was asked for. Returns what its owner should be told."""
+        if not self.report:
+            return []
+        from baserate.flows.report.page import rewrite_report
+
+        return rewrite_report(self.store, self.report, open_items=self.report_open)
 
     def _refresh(self, runner_for: Callable[[str], Runner], remote: bool) -> list[RefreshResult]:
         def work(ref: str, context: contextvars.Context) -> RefreshResult:
@@ -93,10 +103,17 @@ def plan_refresh(
     export: str | None = None,
     keep: int | None = None,
     notify: str | None = None,
+    report: str | None = None,
+    report_open: bool = False,
 ) -> RefreshPlan:
     """Reads the catalogue as it is now, and refuses what cannot work before anything is started."""
     _check_options(catalog, mirror, offline, keep, notify)
     opened = Store(store)
+    page = Path(report) if report else None
+    if page:
+        check_page(page, opened, Path(catalog) if catalog else None)
+    elif report_open:
+        raise InputError("--report-open lists the open items on the page of --report. Give --report FILE too.")
     if export:
         from baserate.flows.steps.exporting import check_export
 
@@ -115,7 +132,7 @@ def plan_refresh(
         else:
             raise unknown_name("source", ref, sources)
     uses_network = not offline and not (mirror and is_local(mirror))
-    return RefreshPlan(opened, jobs, uses_network, export or "", keep, notify or "")
+    return RefreshPlan(opened, jobs, uses_network, export or "", keep, notify or "", page, report_open)
 
 
 def _check_options(

@@ -151,3 +151,23 @@ def test_names_that_differ_only_in_case_are_refused(cli, store):
     with pytest.raises(InputError, match="only in case"):
         baserate.save(baserate.load("t"), "T")
     assert store.names(unpublished=True) == ["t"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sample t --output out.csv",
+        "export t --format sql --by Type --output out.sql",
+        "show t --group Bug --plot out.svg",
+        "fit data/t.csv --start Created --end Resolved --family erlang --plot out.svg",
+    ],
+)
+def test_a_summary_of_a_private_source_starts_private_and_may_be_opened(cli, store, command):
+    output = Path(command.split()[-1])
+    Path("data/t.csv").chmod(0o600)
+    cli("add", "t", "data/t.csv", *COLUMNS, "--by", "Type")
+    cli(*command.split())
+    assert mode(output) == 0o600
+    output.chmod(0o644)
+    cli(*command.split())
+    assert mode(output) == 0o644

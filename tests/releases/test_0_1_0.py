@@ -90,3 +90,16 @@ def test_its_files_are_pruned_and_removed_and_the_users_stay(old, cli):
 def test_the_examples_of_its_manual_run(page, need, run_examples):
     shown = subprocess.run(["git", "show", f"{RELEASE}:{page}"], cwd=ROOT, capture_output=True, check=False)
     run_examples(need(shown.stdout, "the project's git history").decode())
+
+
+def test_open_rows_that_its_prune_left_go_with_the_prior(old, cli):
+    cli("refresh", "tickets", "--direct", "--offline")
+    version = old.current("tickets")
+    cli("rollback", "tickets")
+    rows = Path(f"store/tickets/open/{version}.parquet")
+    content = rows.read_bytes()
+    cli("prune", f"tickets@{version}")
+    rows.parent.mkdir(exist_ok=True)
+    rows.write_bytes(content)
+    cli("remove", "tickets")
+    assert not old.files.sizes("tickets")

@@ -218,6 +218,6 @@ def test_a_mistake_in_one_entry_fails_that_source_alone(cli, tmp_path):
     options = ("--offline", "--direct", "--store", tmp_path)
     results = {row["name"]: row for row in cli("refresh", *options, "--json", status=1).rows}
     assert "Did you mean 'value'" in results.pop("jobs")["detail"]
-    assert [row["status"] for row in results.values()] == ["published"] * 12
+    assert [row["status"] for row in results.values()] == ["published"] * len(BUILTINS)
     cli("refresh", "cakes", *options)
     assert "[jobs]" in cli("refresh", "jobs", *options, status=2).stderr
