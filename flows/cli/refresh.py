@@ -93,8 +93,11 @@ def refresh_command(dask: str | None, direct: bool, as_json: bool, **options: An
             results = run_refresh(parameters | {"dask": dask, "report": None, "report_open": False})
     _summarise(results, plan.store.location, as_json)
     if plan.report:
-        for line in [*plan.write_report(), f"The report is in {options['report']}"]:
+        from baserate.flows.report.page import rewrite_report
+
+        for line in rewrite_report(plan.store, plan.report, open_items=plan.report_open):
             note(line)
+        note(f"The report is in {options['report']}")
     sys.exit(0 if all(result.ok for result in results) else 1)
 
 

@@ -91,9 +91,12 @@ def _refresh(dask: str | None, options: dict[str, Any], tell: Callable[[str], No
     _record(results, plan.store.location)
     if plan.keep:
         drop_old_runs(plan.keep)
-    for line in plan.write_report():
-        get_run_logger().warning("%s", line)
-        tell(f"{now()} {line}")
+    if plan.report:
+        from baserate.flows.report.page import rewrite_report
+
+        for line in rewrite_report(plan.store, plan.report, open_items=plan.report_open):
+            get_run_logger().warning("%s", line)
+            tell(f"{now()} {line}")
     return results
 
 

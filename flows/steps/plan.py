@@ -34,6 +34,7 @@ class RefreshPlan:
     keep: int | None = None
     notify: str = field(default="", repr=False)
     report: Path | None = None
+    """The page that the caller of `run` writes afterwards."""
     report_open: bool = False
 
     def run(
@@ -56,14 +57,6 @@ class RefreshPlan:
             for name in sorted(self.jobs.keys() & set(self.store.names())):
                 results += _failure_of(runner_for("--keep"), f"prune {name}", keep_only, self.store, name, self.keep)
         return results
-
-    def write_report(self) -> list[str]:
-        """Rewrites the page, if one was asked for. Returns what its owner should be told."""
-        if not self.report:
-            return []
-        from baserate.flows.report.page import rewrite_report
-
-        return rewrite_report(self.store, self.report, open_items=self.report_open)
 
     def _refresh(self, runner_for: Callable[[str], Runner], remote: bool) -> list[RefreshResult]:
         def work(ref: str, context: contextvars.Context) -> RefreshResult:
