@@ -1,4 +1,4 @@
-"""From a source's items data to its baseline file."""
+"""From a source's items to its baseline file."""
 
 import json
 

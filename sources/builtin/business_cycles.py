@@ -7,9 +7,7 @@ from functools import partial
 import numpy as np
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    only,
-)
+from baserate.sources.builtin.reading import only
 from baserate.sources.builtin.runs import monthly_series, refuse_gaps, runs_of
 from baserate.sources.source import Document, Source
 

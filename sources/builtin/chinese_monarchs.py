@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    only,
-    unexpected,
-)
+from baserate.sources.builtin.reading import only, unexpected
 from baserate.sources.builtin.reigns import parse_reigns
 from baserate.sources.formats.html_tables import Cell, read_grids
 from baserate.sources.readers.sieve import Sieve

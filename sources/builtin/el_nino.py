@@ -6,10 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    only,
-    unexpected,
-)
+from baserate.sources.builtin.reading import only, unexpected
 from baserate.sources.builtin.runs import runs_of
 from baserate.sources.source import Document, Source
 

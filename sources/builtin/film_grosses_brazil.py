@@ -8,14 +8,7 @@ import numpy as np
 from baserate.priors import Observations
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    amounts,
-    dates,
-    month_of,
-    only,
-    read_columns,
-    unexpected,
-)
+from baserate.sources.builtin.reading import amounts, dates, month_of, only, read_columns, unexpected
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Source
 

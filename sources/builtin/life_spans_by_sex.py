@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    unexpected,
-)
+from baserate.sources.builtin.reading import unexpected
 from baserate.sources.readers.life_tables import parse_life_table
 from baserate.sources.source import Document, Source
 

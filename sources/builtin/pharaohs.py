@@ -4,13 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    GITHUB,
-    amounts,
-    only,
-    read_records,
-    unexpected,
-)
+from baserate.sources.builtin.reading import GITHUB, amounts, only, read_records, unexpected
 from baserate.sources.builtin.reigns import parse_reigns
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Source

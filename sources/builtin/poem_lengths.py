@@ -5,12 +5,7 @@ from urllib.parse import quote
 
 from baserate.priors import Observations
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    amounts,
-    read_json,
-    read_records,
-    unexpected,
-)
+from baserate.sources.builtin.reading import amounts, read_json, read_records, unexpected
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Get, Source, SourceError, UnavailableError
 

@@ -6,13 +6,7 @@ import numpy as np
 
 from baserate.priors import Observations
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    DAYS_IN_A_YEAR,
-    GITHUB,
-    amounts,
-    only,
-    read_columns,
-)
+from baserate.sources.builtin.reading import DAYS_IN_A_YEAR, GITHUB, amounts, only, read_columns
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Source
 

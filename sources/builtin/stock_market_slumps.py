@@ -5,10 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import (
-    GITHUB,
-    only,
-)
+from baserate.sources.builtin.reading import GITHUB, only
 from baserate.sources.builtin.runs import monthly_series, refuse_gaps, runs_of
 from baserate.sources.source import Document, Source
 
