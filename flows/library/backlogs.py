@@ -6,11 +6,11 @@ import pandas as pd
 
 from baserate.flows.forecasts.backlog import forecast_backlog
 from baserate.flows.forecasts.question import Question
-from baserate.flows.library.forecasting import as_typed
+from baserate.flows.library.arguments import as_typed, checked_prior
 from baserate.priors.models.prior import Prior
 
 
-def backlog(prior: Prior, *, by_time: Any = None, group: str = "", as_of: Any = None) -> pd.DataFrame:
+def backlog(prior: Prior, *, by_time: Any = None, group: Any = "", as_of: Any = None) -> pd.DataFrame:
     """How many of the items open now will be done by a time, and when half and 90% will be. Arrivals are not counted.
 
     There is a row for all items and then one for each group, with the columns of `baserate backlog --json`.
@@ -27,5 +27,6 @@ def backlog(prior: Prior, *, by_time: Any = None, group: str = "", as_of: Any = 
     >>> bool(0 < row.done_p10 < row.done < row.done_p90 <= row.open == 21)
     True
     """
-    question = Question.about(prior, "best", None, ())
-    return forecast_backlog(question, as_typed(by_time), question.group_named(group), as_typed(as_of)).table.to_pandas()
+    question = Question.about(checked_prior(prior), "best", None, ())
+    group = question.group_named(as_typed(group) or "")
+    return forecast_backlog(question, as_typed(by_time), group, as_typed(as_of)).table.to_pandas()

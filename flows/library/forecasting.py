@@ -1,7 +1,8 @@
 """Forecasts from Python, as data frames."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import timedelta
+from numbers import Real
 from os import PathLike, fspath
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items
 from baserate.flows.forecasts.subjects import open_items, running_items, table_items
+from baserate.flows.library.arguments import as_typed, checked_prior
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.priors.models.prior import Prior
@@ -31,7 +33,7 @@ def forecast(
     by_time: Any = None,
     as_of: Any = None,
     outcome: Any = None,
-    group: str = "",
+    group: Any = "",
     by: str | None = None,
     sampling: str | None = None,
     model: str = "best",
@@ -59,8 +61,8 @@ def forecast(
     >>> forecast(prior, {"age": [1, 5]}, t="age", model="gott")[["age", "total"]].round(1).to_dict("list")
     {'age': [1, 5], 'total': [2.0, 10.0]}
     """
-    question = Question.about(prior, model, sampling, np.ravel(quantiles).tolist())
-    group = question.group_named(group)
+    question = Question.about(checked_prior(prior), model, sampling, np.ravel(quantiles).tolist())
+    group = question.group_named(as_typed(group) or "")
     question = question if outcome is None else question.ending_in(str(outcome))
     if table is None and t is None:
         items = open_items(question, group, as_typed(as_of))
@@ -81,17 +83,12 @@ def _typed_keys(items: Items) -> pa.Array:
     return next((column for column in plain if Cells("", column, str).text.equals(items.keys)), items.keys)
 
 
-def as_typed(value: Any) -> str | None:
-    """A time, a length of time or a number, as it would be typed on the command line."""
-    if isinstance(value, timedelta | np.timedelta64):
-        return f"{pd.Timedelta(value).total_seconds()}s"
-    if isinstance(value, date | np.datetime64):
-        return pd.Timestamp(value).isoformat()
-    return None if value is None else str(value)
-
-
 def _items(question: Question, table: Any, t: Any, by: str | None, group: str, as_of: str | None) -> Items:
     grouped = [by] if by else []
+    if np.ndim(t) > 1:
+        raise InputError(f"t has {np.ndim(t)} dimensions. Give one amount, one for each item, or a column's name.")
+    if isinstance(table, Real | timedelta):
+        raise InputError(f"The second argument is a table. Give the amount so far by its name: t={table!r}.")
     if table is None:
         return replace(_typed_items(question, np.atleast_1d(t), as_of), open_columns=pa.table({}))
     if t is None and not (t := question.settings.get("start")):

@@ -1,17 +1,20 @@
 """Building, saving, loading and refreshing priors from Python."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike, environ, fspath
 from pathlib import Path
 from typing import Any
 
 from baserate.flows.forecasts.subjects import stored_open_items
+from baserate.flows.library.arguments import addresses_in, checked_name, checked_prior
 from baserate.flows.steps.adding import add_source
 from baserate.flows.steps.candidate import fit_items, provenance_of
 from baserate.flows.steps.plan import plan_refresh
 from baserate.flows.steps.result import RefreshResult
 from baserate.flows.steps.runner import Runner
 from baserate.flows.steps.saving import publish_prior
+from baserate.priors.errors import InputError, unknown_name
 from baserate.priors.models.prior import Prior
 from baserate.sources.catalog.discovery import discover
 from baserate.sources.catalog.entries import settings_of, source_from_settings
@@ -22,24 +25,29 @@ from baserate.store import Store, check_name
 
 StoreLike = Store | str | PathLike[str] | None
 
+_TYPE_OF_REFRESH_OPTION = {"offline": bool, "mirror": str, "accept": bool, "export": str, "keep": int, "notify": str}
+_TYPE_OF_REFRESH_OPTION |= {"report": str, "report_open": bool}
+
 
 def build(table: Any, **options: Any) -> Prior:
     """Builds a prior in memory.
 
     Args:
-        table: A pandas, polars or Arrow table, or a path, glob or URL.
+        table: A pandas, polars or Arrow table, or a path, glob or URL, or a list of those addresses.
         **options: The options of `baserate add`, such as `start`, `end`, `value`, `event`, `by`, `where` and `unit`.
             One that can be repeated takes a list, and a time may be a datetime.
 
     >>> build({"days": [3, 4, 5, 6, 9], "done": [1, 1, 1, 1, 0]}, value="days", event="done").whole.observations.n
     5.0
     """
-    if _is_address(table):
-        source, _, items = discover("", {"address": fspath(table), **settings_of(options)})
+    if addresses := addresses_in(table):
+        source, _, items = discover("", settings_of({"address": addresses, **options}))
     else:
         source = replace(source_from_settings("", {"address": "-", **settings_of(options)}), addresses=())
         columns, notation = options_in(source.settings)
-        items = items_of_table(table_of_frame(table, notation), columns)
+        if not len(rows := table_of_frame(table, notation)):
+            raise InputError("The table has no rows. Check how it was read or filtered.")
+        items = items_of_table(rows, columns)
     settings = {key: value for key, value in source.settings.items() if key != "address"}
     prior = fit_items(source, replace(items, unit=items.unit or source.unit))
     return replace(prior, provenance=provenance_of(source, items), settings=settings)
@@ -56,7 +64,7 @@ def save(prior: Prior, name: str, *, store: StoreLike = None) -> RefreshResult:
     >>> save(build({"days": [3, 4, 5, 6, 9]}), "visits").status
     'published'
     """
-    return publish_prior(_opened(store), check_name(name), prior)
+    return publish_prior(_opened(store), check_name(checked_name(name)), checked_prior(prior))
 
 
 def load(name: str, *, store: StoreLike = None) -> Prior:
@@ -71,7 +79,7 @@ def load(name: str, *, store: StoreLike = None) -> Prior:
     'days'
     """
     opened = _opened(store)
-    ref = "@".join(opened.resolve(name))
+    ref = "@".join(opened.resolve(checked_name(name)))
     prior = replace(opened.load(ref), items=opened.items(ref), backtest=opened.backtest(ref))
     return replace(prior, open_items=stored_open_items(opened, ref))
 
@@ -82,7 +90,7 @@ def add(
     *more: str | PathLike[str],
     store: StoreLike = None,
     catalog: str | PathLike[str] | None = None,
-    mirror: str = "",
+    mirror: str | PathLike[str] = "",
     **options: Any,
 ) -> RefreshResult:
     """Builds and stores a prior, and lists its source in the catalogue, as `baserate add` does.
@@ -99,15 +107,19 @@ def add(
     >>> add("tickets", "examples/tickets.csv", start="Created", end="Resolved").n
     400.0
     """
-    if not _is_address(source):
+    if not (addresses := addresses_in(source)):
         return save(build(source, **options), name, store=store)
     opened = _opened(store)
     listed = Path(_catalog(catalog) or opened.catalog_path)
-    return add_source(opened, listed, name, [fspath(address) for address in (source, *more)], options, mirror).result
+    addresses += [fspath(address) for address in more]
+    return add_source(opened, listed, checked_name(name), addresses, options, fspath(mirror)).result
 
 
 def refresh(
-    *names: str, store: StoreLike = None, catalog: str | PathLike[str] | None = None, **options: Any
+    *names: str | Sequence[str],
+    store: StoreLike = None,
+    catalog: str | PathLike[str] | None = None,
+    **options: Any,
 ) -> list[RefreshResult]:
     """Reads sources again and publishes what has changed, in this process and without Prefect.
 
@@ -117,17 +129,29 @@ def refresh(
         *names: By default, all sources.
         store: As for `save`.
         catalog: As for `add`.
-        **options: The options of `baserate refresh`, such as `offline`, `mirror` and `accept`.
+        **options: `offline`, `mirror`, `accept`, `export`, `keep`, `notify`, `report` and `report_open`, as for
+            `baserate refresh`.
 
     >>> [(result.name, result.ok) for result in refresh("pharaohs", offline=True)]
     [('pharaohs', True)]
     """
-    given = {key: fspath(value) if isinstance(value, PathLike) else value for key, value in options.items()}
-    return plan_refresh(list(names), _opened(store).location, _catalog(catalog), **given).run(Runner)
+    given = settings_of(options)
+    for key, value in given.items():
+        if key not in _TYPE_OF_REFRESH_OPTION:
+            raise unknown_name("option of refresh", key, [*_TYPE_OF_REFRESH_OPTION, "store", "catalog"])
+        # The text "no" would count as true, and publish what the gate holds.
+        if type(value) is not (kind := _TYPE_OF_REFRESH_OPTION[key]):
+            raise InputError(f"{key} must be {kind.__name__}, not {type(value).__name__}.")
+    listed = [checked_name(name) for one in names for name in (one if isinstance(one, list | tuple) else [one])]
+    if names and not listed:
+        return []
+    plan = plan_refresh(listed, _opened(store).location, _catalog(catalog), **given)
+    results = plan.run(Runner)
+    if plan.report:
+        from baserate.flows.report.page import rewrite_report
 
-
-def _is_address(table: Any) -> bool:
-    return isinstance(table, str | PathLike)
+        rewrite_report(plan.store, plan.report, open_items=plan.report_open)
+    return results
 
 
 def _opened(store: StoreLike) -> Store:

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from prefect import get_run_logger
@@ -37,14 +38,14 @@ class RefreshError(BaserateError):
 @partial(DiscreetFlow, name="baserate-refresh", persist_result=False)
 def refresh(
     names: list[str] | None = None,
-    store: str | None = None,
-    catalog: str | None = None,
-    mirror: str | None = None,
+    store: str | Path | None = None,
+    catalog: str | Path | None = None,
+    mirror: str | Path | None = None,
     offline: bool = False,
     accept: bool = False,
     dask: str | None = None,
-    report: str | None = None,
-    export: str | None = None,
+    report: str | Path | None = None,
+    export: str | Path | None = None,
     keep: int | None = None,
     notify: str | None = None,
     report_open: bool = False,
@@ -54,8 +55,9 @@ def refresh(
     The caller gets a `RefreshResult` for each source. If any failed or was held, the run fails with a `RefreshError`
     that holds them.
     """
-    options = {"names": names, "store": store, "catalog": catalog, "mirror": mirror, "export": export, "keep": keep}
-    options |= {"report": report, "notify": notify}
+    places = {"store": store, "catalog": catalog, "mirror": mirror, "export": export, "report": report}
+    options: dict[str, Any] = {"names": names, "keep": keep, "notify": notify}
+    options |= {key: place and str(place) for key, place in places.items()}
     flags = {"offline": offline, "accept": accept, "report_open": report_open}
     # A scheduled run has no caller to print what it returns.
     tell = note if deployment.id and not flow_run.parent_flow_run_id else lambda text: None

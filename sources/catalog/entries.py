@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import date, timedelta
 from functools import partial
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,8 @@ def settings_of(options: Mapping[str, Any]) -> dict[str, Any]:
             return f"{value.total_seconds()}s"
         if isinstance(value, date):
             return value.isoformat()
+        if isinstance(value, PathLike):
+            return fspath(value)
         if isinstance(value, Iterable) and not isinstance(value, str):
             values = list(map(str, value))
             return values[0] if len(values) == 1 else values

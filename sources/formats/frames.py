@@ -20,6 +20,10 @@ def table_of_frame(frame: Any, notation: Notation) -> Table:
 def _as_arrow(frame: Any) -> pa.Table:
     import pandas as pd
 
+    if isinstance(frame, pd.Series | np.ndarray | list):  # One column, or a record for each row.
+        frame = pd.DataFrame(frame)
+    elif hasattr(frame, "collect"):  # A lazy query of polars.
+        frame = frame.collect()
     if isinstance(frame, pd.DataFrame):
         named = [level for level in frame.index.names if level is not None and level not in frame.columns]
         frame = frame.reset_index(named) if named else frame
@@ -28,7 +32,7 @@ def _as_arrow(frame: Any) -> pa.Table:
         data = pa.table(frame)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"A {type(frame).__name__} cannot be read as a table ({error}). "
+            f"This {type(frame).__name__} cannot be read as a table ({error}). "
             "Give a pandas, polars or Arrow table, or the path of a file."
         ) from None
     # Arrow cannot yet take rows from the views in which polars keeps its text.
