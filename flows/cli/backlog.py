@@ -8,6 +8,7 @@ from baserate.flows.forecasts.backlog import SCOPE, SHARES, forecast_backlog
 from baserate.flows.forecasts.freshness import cautions
 from baserate.flows.forecasts.question import Question
 from baserate.flows.text import note
+from baserate.priors.wording import counted
 
 _MOST_GROUPS_SHOWN = 20
 
@@ -55,4 +56,5 @@ def backlog_command(
         say()
         print_rows(shown, False)
     if len(groups) > len(shown):
-        say(f"and {len(groups) - len(shown):,} groups with fewer open items; --group shows one, and --json all.")
+        others = counted(len(groups) - len(shown), "group")
+        say(f"and {others} with fewer open items; --group shows one, and --json all.")

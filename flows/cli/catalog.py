@@ -17,6 +17,7 @@ from baserate.flows.cli.options import (
 from baserate.flows.cli.output import print_rows, say
 from baserate.flows.cli.sections import SectionedCommand
 from baserate.flows.text import note, readable
+from baserate.priors.wording import counted
 
 if TYPE_CHECKING:
     from baserate.priors.data.items import Items
@@ -74,7 +75,7 @@ def add_command(
     catalog = catalog or store.catalog_path
     added = add_source(store, catalog, name, list(addresses), options, mirror, Progress())
     for reason, count in added.items.dropped.items():
-        note(f"Left out {count:,} {'row' if count == 1 else 'rows'}: {reason}.")
+        note(f"Left out {counted(count, 'row')}: {reason}.")
     for line in filter(None, (*added.items.notes, *added.notes, added.result.detail)):
         note(line)
     if as_json:
@@ -110,5 +111,5 @@ def _summary(items: "Items") -> str:
     data = items.observations
     parts = ["a whole population" if data.population else f"{readable(data.n)} items"]
     parts += [f"{readable(data.n_censored)} still running"] if data.n_censored and not data.population else []
-    parts += [f"{len(items.groups.names):,} groups"] if items.groups else []
+    parts += [counted(len(items.groups.names), "group")] if items.groups else []
     return ", ".join([*parts, f"in {items.unit}" if items.unit else "with no unit"])

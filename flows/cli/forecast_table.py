@@ -19,6 +19,7 @@ from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items, most_overdue_first
 from baserate.flows.text import note, printable, readable, width_of
 from baserate.priors.data.items import Items
+from baserate.priors.wording import counted
 
 _ORDER = (
     "group",
@@ -59,7 +60,7 @@ def deliver_forecasts(
         note(f"The totals are among items that end as {question.outcome}, and chance_in_the_end is extrapolated.")
     if output:
         write_table(table, output, access)
-        note(f"Wrote {len(table):,} rows to {output}.")
+        note(f"Wrote {counted(len(table), 'row')} to {output}.")
     if as_json:
         for piece in json_pieces(table):
             click.echo(piece, nl=False)

@@ -9,6 +9,7 @@ from baserate.flows.forecasts.ageing import NOW, moment_of, spelled
 from baserate.flows.forecasts.question import Question
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.errors import InputError
+from baserate.priors.wording import counted
 from baserate.sources.readers.settings import options_in
 from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, matches
@@ -62,7 +63,7 @@ def started_items(question: Question, table: Table, column: str, as_of: str | No
     ages, notes = moment - started, [f"{cells.name!r} holds start times, and the ages run to {at}."]
     if ends and (ended := ends[0].seconds / size <= moment).any():
         ages[ended] = np.nan
-        notes.append(f"{ended.sum():,} rows have ended, and get no forecast.")
+        notes.append(f"{counted(ended.sum(), 'row has ended, and gets', 'rows have ended, and get')} no forecast.")
     return Items.running(ages, started=started, as_of=moment, calendar=calendar, notes=tuple(notes))
 
 

@@ -11,6 +11,7 @@ from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.starts import holds_starts, started_items
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
+from baserate.priors.wording import counted
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
 from baserate.sources.readers.features import features_for
@@ -54,7 +55,9 @@ def running_items(question: Question, table: Table, column: str, as_of: str | No
         items = Items.running(t)
     empty = int(cells.missing.sum())
     return replace(
-        items, notes=items.notes + (f"{empty:,} rows have no amount so far, and get no forecast.",) * bool(empty)
+        items,
+        notes=items.notes
+        + (f"{counted(empty, 'row has', 'rows have')} no amount so far, and so no forecast.",) * bool(empty),
     )
 
 
@@ -75,7 +78,9 @@ def open_items(question: Question, group: str = "", as_of: str | None = None) ->
         names = np.array(items.groups.names, dtype=object)
         items = items.take(np.flatnonzero(names[items.groups.codes] == group))
     later = aged(items, as_of, options_in(question.settings)[1])
-    notes = [f"{len(items):,} rows were open{f' at {items.data_as_of}' if items.data_as_of else ''}."]
+    notes = [
+        f"{counted(len(items), 'row was', 'rows were')} open{f' at {items.data_as_of}' if items.data_as_of else ''}."
+    ]
     if later.as_of != items.as_of:
         notes.append(f"They are forecast from {later.data_as_of or as_of}, as if none had ended since.")
     return replace(later, notes=tuple(notes))

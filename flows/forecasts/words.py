@@ -10,6 +10,7 @@ import numpy as np
 from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.priors.models.model import ImproperError
+from baserate.priors.wording import counted
 from baserate.sources.builtin import BUILTINS
 
 Row = Mapping[str, Any]
@@ -105,7 +106,7 @@ def _basis(question: Question, group: str) -> Iterator[str]:
     if not question.prior:
         return
     source, data = question.prior.provenance, question.prior.part(group).observations
-    rows = "stated parameters" if data is None else "a whole population" if data.population else f"{data.n:,.0f} rows"
+    rows = "stated parameters" if data is None else "a whole population" if data.population else counted(data.n, "row")
     if data and data.n_censored and not data.population:
         rows += f" ({data.n_censored:,.0f} unfinished)"
     dated = f", data as of {source.data_as_of}" if source.data_as_of else ""
@@ -113,7 +114,7 @@ def _basis(question: Question, group: str) -> Iterator[str]:
     terms = question.prior.features.given_terms if question.prior.features and question.model == "best" else []
     if left_out := [term.name for term in terms if term.name not in question.features]:
         yield f"Averaged over these features, which --with can give: {', '.join(left_out)}."
-    if question.prior.parts and not group:
+    if len(question.prior.parts) > 1 and not group:
         yield f"These are all {len(question.prior.parts):,} groups together. Choose one with --group."
 
 

@@ -21,6 +21,7 @@ from baserate.priors.models.group_prior import Fitter, Forecast, GroupPrior
 from baserate.priors.models.model import SAMPLING_RULES, Model
 from baserate.priors.models.parametric import family_model
 from baserate.priors.models.provenance import Provenance
+from baserate.priors.wording import counted
 
 FITTER_VERSION = 2
 """Raise this when the same observations would give other tables, so that the next refresh publishes anew."""
@@ -62,8 +63,8 @@ class Prior:
         else:
             facts = ["a whole population" if data.population else f"{data.n:,.0f} items"]
             facts += [f"{data.n_censored:,.0f} unfinished"] * bool(data.n_censored and not data.population)
-            facts += [f"{len(self.parts):,} groups"] * bool(self.parts)
-            facts += [f"{len(self.features.given_terms)} features"] if self.features else []
+            facts += [counted(len(self.parts), "group")] * bool(self.parts)
+            facts += [counted(len(self.features.given_terms), "feature")] if self.features else []
             facts.append(f"median {self.whole.model().predict(0).item():.4g} {self.unit}".strip())
         return f"<Prior{name and ' '}{name}{version and '@'}{version}: {', '.join(facts)}, {self.sampling} rule>"
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.errors import InputError
+from baserate.priors.wording import counted
 from baserate.sources.readers import sightings
 from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.history import history_of, split_history
@@ -51,7 +52,8 @@ class Export:
             self._remember()
         if not self.key and not columns.key and self._files.any() and (repeats := self._repeated_rows()):
             ledger.notes.append(
-                f"{repeats:,} rows are in more than one file and count each time. If the exports overlap, give --key."
+                f"{counted(repeats, 'row is', 'rows are')} in more than one file and counted each time. "
+                "If the exports overlap, give --key."
             )
 
     def _read_log(self, spans: Spans, marked: Bools) -> None:
@@ -79,7 +81,7 @@ class Export:
         self.is_plain &= not is_earlier.any()
         if left := (self.keep & self.vanished & np.isnan(end)).sum():
             self._ledger.notes.append(
-                f"{left:,} items left the export while open, and count until their last sighting."
+                f"{counted(left, 'item')} left the export while open; each counts until its last sighting."
             )
 
     def _latest_states(self, codes: Ints, start: Floats, written: Floats, end: Floats) -> tuple[Floats, Bools]:
@@ -101,8 +103,8 @@ class Export:
         self._keep_only(latest)
         if self._columns.key and (moved := varies(codes, np.nan_to_num(start)).sum()):
             self._ledger.notes.append(
-                f"The rows of {moved:,} items differ in {self._columns.start!r}, and the latest holds. If each row is "
-                "an event, give its time as --start, and --event in place of --end."
+                f"The rows of {counted(moved, 'item')} differ in {self._columns.start!r}, and the latest holds. "
+                "If each row is an event, give its time as --start, and --event in place of --end."
             )
         return saved, is_followed
 
@@ -192,7 +194,10 @@ class Export:
                 "one. Name it with --key."
             )
         if kept := (self.keep & ~np.isnan(self._remembered)).sum():
-            self._ledger.notes.append(f"{kept:,} items that are no longer in the export are kept from earlier ones.")
+            self._ledger.notes.append(
+                f"{counted(kept, 'item that is', 'items that are')} no longer in the export "
+                f"{'is' if kept == 1 else 'are'} kept from earlier ones."
+            )
         seen = self.spans.seen if self.spans else np.zeros(len(self.keep))
         rows = np.flatnonzero((self.keep | self._needed) & self.key.text.is_valid().to_numpy(zero_copy_only=False))
         self.history = history_of(self.table.take(rows), seen[rows])

@@ -105,7 +105,7 @@ def test_a_file_keeps_its_rows_order_and_text(run, store, tmp_path):
     story, pooled, bug = (prior.predict(t, group=group).item() for t, group in ((1.5, "Story"), (2, ""), (1.5, "Bug")))
     assert out.total.tolist() == pytest.approx([story, pooled, math.nan, bug], nan_ok=True)
     assert "no group 'Epic'" in result.stderr
-    assert "1 rows have no amount so far" in result.stderr
+    assert "1 row has no amount so far" in result.stderr
 
 
 @pytest.mark.parametrize(
