@@ -15,6 +15,8 @@ from baserate.store.tables import SCHEMAS
 
 PENDING = ".baserate-pending.json"
 ALERTED = {channel: f".baserate-alerted-{channel}.json" for channel in ("events", "notify")}
+SCORED = b"baserate_scored"
+"""In the metadata of forecasts that were written beside a track record of the store's."""
 _FOLDERS = ("snapshots", "raw", "fetched", "open", "forecasts", "log")
 
 
@@ -53,8 +55,12 @@ def pending_keys(store: Store, name: str) -> list[str]:
 
 
 def has_track_record(store: Store, name: str) -> bool:
-    """Whether there is one that the store wrote, even if it is damaged."""
-    return WRITTEN_BY_STORE in (store.files.read(f"{name}/track_record.parquet") or b"")
+    """Whether there is one that the store wrote. If damage took its own mark, the latest forecasts vouch for it."""
+    content = store.files.read(f"{name}/track_record.parquet")
+    if content is None or WRITTEN_BY_STORE in content:
+        return content is not None
+    made = (store.forecasts(name, version) for version in reversed(store.forecast_versions(name)))
+    return next((SCORED in (table.schema.metadata or {}) for table in made if table is not None), False)
 
 
 def drafts(store: Store, name: str, pending: Iterable[str]) -> list[str]:

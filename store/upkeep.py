@@ -6,7 +6,7 @@ from typing import Any
 
 from baserate.priors.errors import InputError
 from baserate.store.format import DamagedError
-from baserate.store.inventory import PENDING, Inventory
+from baserate.store.inventory import PENDING, Inventory, has_track_record
 from baserate.store.store import Store
 from baserate.store.version import StoredVersion
 from baserate.store.writer import Writer
@@ -31,7 +31,7 @@ def verify(store: Store, ref: str) -> list[dict[str, Any]]:
     if not at:
         checks: list[Callable[[], object]] = [partial(log.read, entry) for entry in log.recent()]
         checks += [partial(_check_forecasts, store, name, version) for version in store.forecast_versions(name)]
-        checks.append(partial(_check_nothing_vanished, store, name))
+        checks += [partial(check, store, name) for check in (_check_track_record, _check_nothing_vanished)]
         if log.last_move() or store.files.read(f"{name}/LATEST") is not None:
             checks.append(partial(_check_pointer, store, name))
         found += [("", fault) for fault in map(_fault, checks) if fault]
@@ -126,6 +126,14 @@ def _check_nothing_vanished(store: Store, name: str) -> None:
 def _check_forecasts(store: Store, name: str, version: str) -> None:
     if store.forecasts(name, version) is None and version in store.forecast_versions(name):
         raise DamagedError(f"{store.location}/{name}/forecasts/{version}.parquet is damaged. Restore it, or delete it.")
+
+
+def _check_track_record(store: Store, name: str) -> None:
+    if has_track_record(store, name) and store.track_record(name) is None:
+        raise DamagedError(
+            f"{store.location}/{name}/track_record.parquet is damaged. "
+            "Restore it, or the next new version starts it again from the stored versions' forecasts."
+        )
 
 
 def _check_pointer(store: Store, name: str) -> None:

@@ -26,6 +26,7 @@ from baserate.store.format import (
 from baserate.store.inventory import (
     ALERTED,
     PENDING,
+    SCORED,
     Inventory,
     drafts,
     fetched_keys,
@@ -118,14 +119,14 @@ class Writer:
     def keep_forecasts(self, version: str, table: pa.Table) -> None:
         """Writes the forecasts that a version made, unless they are there: a forecast is never rewritten."""
         if self._store.forecasts(self._name, version) is None:
-            self._write(f"forecasts/{version}.parquet", to_parquet(table))
+            marked = _marked(table, SCORED) if has_track_record(self._store, self._name) else table
+            self._write(f"forecasts/{version}.parquet", to_parquet(marked))
 
     def keep_track_record(self, table: pa.Table) -> None:
         """Replaces the running table that earlier forecasts are scored from."""
         if not has_track_record(self._store, self._name):
             self._refuse_if_there("track_record.parquet")
-        marked = table.replace_schema_metadata((table.schema.metadata or {}) | {WRITTEN_BY_STORE: b""})
-        self._write("track_record.parquet", to_parquet(marked))
+        self._write("track_record.parquet", to_parquet(_marked(table, WRITTEN_BY_STORE)))
 
     def keep_alerted(self, channel: str, alerted: Alerted) -> None:
         self._write(ALERTED[channel], encode(alerted))
@@ -264,6 +265,10 @@ class Writer:
     def _point_at(self, version: str) -> None:
         self._files.swap(f"{self._name}/LATEST", self._pointer, version.encode(), self._access)
         self._pointer, self.current = version.encode(), version
+
+
+def _marked(table: pa.Table, mark: bytes) -> pa.Table:
+    return table.replace_schema_metadata((table.schema.metadata or {}) | {mark: b""})
 
 
 def is_whole(store: Store, name: str, version: str) -> bool:

@@ -124,3 +124,19 @@ def test_a_version_with_a_damaged_manifest_can_be_pruned_and_its_neighbours_keep
     prune(disk, f"jobs@{first}", 5)
     assert (disk.files.children(f"jobs/{first}"), disk.versions("jobs")) == ([], [second])
     assert all(row["ok"] for row in verify(disk, "jobs"))
+
+
+@pytest.mark.parametrize("share_left", [0, 0.5])
+def test_a_track_record_that_was_cut_short_is_reported_and_started_again(cli, tmp_path, share_left):
+    lines = (Path(__file__).parents[2] / "examples/tickets.csv").read_text().splitlines(keepends=True)
+    export, record, at = tmp_path / "t.csv", tmp_path / "s/t/track_record.parquet", ("--store", tmp_path / "s")
+    export.write_text("".join(lines[:-10]))
+    cli("add", "t", export, "--start", "Created", "--end", "Resolved", *at)
+    whole = record.read_bytes()
+    record.write_bytes(whole[: int(share_left * len(whole))])
+    assert "track_record.parquet is damaged" in cli("verify", *at, status=1).stdout
+    assert str(record) in cli("remove", "t", "--dry-run", *at).stdout
+    export.write_text("".join(lines))
+    assert cli("refresh", "t", "--direct", "--json", *at).rows[0]["status"] == "published"
+    assert cli("evaluate", "t", "--track-record", "--json", *at).rows[0]["n"] > 0
+    cli("verify", *at)
