@@ -23,7 +23,7 @@ from distributed import LocalCluster
 from baserate.store import Store
 
 from ...webhook import TOKEN
-from ..forecasts.conftest import Tracker
+from ..conftest import Tracker
 
 BASERATE = [sys.executable, "-m", "baserate.flows.cli"]
 SECRETS = {"TOKEN": "token-5f1d3c9a7e", "password": "mirror-8b2e6d4f0a", "key": "query-1c7a9e3b5d"}
