@@ -11,7 +11,7 @@ from baserate.flows.forecasts.freshness import staleness
 from baserate.flows.steps import alerting
 
 from ...webhook import TOKEN
-from ..forecasts.conftest import Tracker
+from ..conftest import Tracker
 
 
 @pytest.fixture
