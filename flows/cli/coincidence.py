@@ -57,7 +57,7 @@ def _judged(command: Command) -> Command:
             raise InputError("--cuts and --non-events act on a prior, so they need --prior-probability.")
         belief = None if prior_probability is None else Belief(prior_probability, **settings)
         rows = with_verdicts(command(**arguments), belief)
-        deliver(rows, as_json, output)
+        deliver(rows, as_json, output, arguments["address"] or _file_among(arguments.get("listed", ())))
         if not (as_json or output):
             _explain(rows)
 
@@ -76,6 +76,11 @@ def _judged(command: Command) -> Command:
         table_output_option("--output", "the rows"),
         json_option,
     )(run)
+
+
+def _file_among(listed: tuple[str, ...]) -> str | None:
+    """A file may be named in place of the dates."""
+    return listed[0] if len(listed) == 1 and os.path.isfile(listed[0]) else None  # noqa: PTH113 (Path fails on long text)
 
 
 def _explain(rows: list["Row"]) -> None:
@@ -172,8 +177,8 @@ def dates_command(
     """
     from baserate.flows.papers.studies import dates
 
-    if len(listed) == 1 and not address and os.path.isfile(listed[0]):  # noqa: PTH113 (Path fails on long text)
-        address, listed = listed[0], ()
+    if not address and (address := _file_among(listed)):
+        listed = ()
     if bool(address) == bool(listed) or (listed and (reading.by or reading.where)):
         raise InputError('Give either dates, such as "Aug 3" 1990-08-03, or a table with --input.')
     table = reading.open(address, column, usual=["date"]) if address else dates.typed_dates(listed, reading.notation)

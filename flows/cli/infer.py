@@ -86,19 +86,19 @@ def infer_command(
     if address:
         studies = guesses.study_guesses(address, reading, t, guess, unit, others, seed)
         if plot:
-            _draw(studies, plot)
+            _draw(studies, plot, address)
         if medians_output:
-            write_rows([row for study in studies for row in study.median_rows()], medians_output)
-        _show(studies, as_json, output)
+            write_rows([row for study in studies for row in study.median_rows()], medians_output, address)
+        _show(studies, as_json, output, address)
     else:
         deliver([{"model": "erlang", "parameters": parameters, "unit": unit}], as_json, output)
     if save:
         _save(studies[0].prior(family or "") if address else prior, save, location)
 
 
-def _show(studies: list["Study"], as_json: bool, output: Path | None) -> None:
+def _show(studies: list["Study"], as_json: bool, output: Path | None, address: str) -> None:
     if as_json or output:
-        deliver([row for study in studies for row in study.match_rows()], as_json, output)
+        deliver([row for study in studies for row in study.match_rows()], as_json, output, address)
         return
     for index, study in enumerate(studies):
         if index:
@@ -124,12 +124,13 @@ def _summary(study: "Study") -> str:
     return text
 
 
-def _draw(studies: list["Study"], path: Path) -> None:
+def _draw(studies: list["Study"], path: Path, address: str) -> None:
+    from baserate.flows.destinations import access_for_rows
     from baserate.flows.papers.figures import prediction_figures
     from baserate.flows.report.drawing import save_figure
 
     cases = [prediction_figures.Guesses(study.name, study.unit, study.inference, study.others) for study in studies]
-    save_figure(prediction_figures.guesses(cases), path)
+    save_figure(prediction_figures.guesses(cases), path, access_for_rows(path, address))
     note(f"Drew {path}")
 
 

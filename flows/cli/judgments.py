@@ -65,7 +65,7 @@ def judgments_command(
         rows = fit_judgments(address, reading, Stimuli(**stimuli), rating, "ratings", scale=scale)
     else:
         raise InputError("Name the column of judgments with one of --answer and --rating.")
-    deliver(rows, as_json, output)
+    deliver(rows, as_json, output, address)
     if len(rows) > 1:
         priors = [row["prior_probability"] for row in rows if not row["failure"]]
         note(f"The median prior probability is {readable(median(priors))}.")
@@ -88,4 +88,4 @@ def ratings_command(
     """
     from baserate.flows.papers.studies.coincidences import Stimuli, fit_judgments
 
-    deliver(fit_judgments(address, reading, Stimuli(**stimuli), rating, "power"), as_json, output)
+    deliver(fit_judgments(address, reading, Stimuli(**stimuli), rating, "power"), as_json, output, address)

@@ -171,3 +171,21 @@ def test_a_summary_of_a_private_source_starts_private_and_may_be_opened(cli, sto
     output.chmod(0o644)
     cli(*command.split())
     assert mode(output) == 0o644
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "coincidence coin --input in.csv --output out.csv",
+        "coincidence dates in.csv --output out.csv",
+        "coincidence ratings in.csv --output out.csv",
+        "infer in.csv --output out.csv",
+        "infer in.csv --medians-output out.csv",
+    ],
+)
+def test_what_the_papers_commands_make_of_a_private_table_is_private(cli, command):
+    rows = [f"{n + 5},20,2026-03-0{n},{n},{n},{2 * n + 1}" for n in range(1, 6)]
+    Path("in.csv").write_text("\n".join(["heads,flips,date,rating,t,guess", *rows]))
+    Path("in.csv").chmod(0o600)
+    cli(*command.split())
+    assert mode("out.csv") == 0o600
