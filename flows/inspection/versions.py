@@ -77,7 +77,7 @@ def diff_rows(store: Store, old: str, new: str, group: str) -> list[dict[str, An
     before, after = (_measures(store, ref, group) for ref in (old, new))
     blank = {"measure": "", "group": group, "old": None, "new": None, "change": "", "passed": None, "note": ""}
     pairs = [(measure, before.get(measure), after.get(measure)) for measure in before | after]
-    checks = gate.compare(store.items(old), store.items(new))
+    checks = gate.compare(gate.items_of(store, old), gate.items_of(store, new))
     return [
         *(blank | {"measure": name, "old": was, "new": now, "change": _change(was, now)} for name, was, now in pairs),
         *(blank | {"measure": c.name, "group": c.group, "passed": c.passed, "note": c.note} for c in checks),

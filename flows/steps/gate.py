@@ -27,7 +27,7 @@ def check(store: Store, candidate: Candidate) -> Verdict:
     for version in dict.fromkeys(filter(None, [current, *reversed(store.log(name).lineage())])):
         if version in store.versions(name):
             with suppress(DamagedError):
-                checks = compare(_items_of(store, f"{name}@{version}"), candidate.items)
+                checks = compare(items_of(store, f"{name}@{version}"), candidate.items)
                 return Verdict(current, _objection(checks))
     return Verdict(current)
 
@@ -56,7 +56,7 @@ def _scaled(items: Items, factor: float) -> Items:
     return replace(items, observations=data, started=started, as_of=as_of, calendar=calendar)  # type: ignore[arg-type]
 
 
-def _items_of(store: Store, ref: str) -> Items | None:
+def items_of(store: Store, ref: str) -> Items | None:
     """A version from 0.1.0 holds only a tally, whose rows were counted by other rules. Its snapshot has the items."""
     if "items" not in store.manifest(ref).tables:
         with suppress(BaserateError):

@@ -44,7 +44,7 @@ def fit(data: Observations, family: str | Family) -> Fit:
     >>> round(fit(Observations.from_values([2, 3, 4, 6, 9, 14, 30]), "weibull").parameters["shape"], 2)
     1.16
     """
-    return _fits(data, None, Batch.of(data), get_family(family))[0]
+    return _fits(data, Batch.of(data), get_family(family))[0]
 
 
 def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Family) -> dict[Any, Fit]:
@@ -60,7 +60,7 @@ def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Fam
     {'a': 2, 'b': 20}
     """
     groups = Groups.from_labels(labels, len(data))
-    return dict(zip(groups.names, _fits(data, groups, Batch.of(data, groups), get_family(family)), strict=True))
+    return dict(zip(groups.names, _fits(data, Batch.of(data, groups), get_family(family)), strict=True))
 
 
 def rank_fits(data: Observations, families: Iterable[str | Family] | None = None) -> list[Fit]:
@@ -86,7 +86,7 @@ def rank_groups(
 def _rankings(data: Observations, groups: Groups | None, families: Iterable[str | Family] | None) -> list[list[Fit]]:
     names = [families] if isinstance(families, str) else families
     batch = Batch.of(data, groups).tally
-    by_family = [_fits(data, groups, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
+    by_family = [_fits(data, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
     return [sorted(fits, key=_rank_key) for fits in zip(*by_family, strict=True)]
 
 
@@ -97,7 +97,7 @@ def _rank_key(fitted: Fit) -> float:
     return -fitted.log_likelihood if math.isnan(fitted.aic) else fitted.aic
 
 
-def _fits(data: Observations, groups: Groups | None, batch: Batch, family: Family) -> list[Fit]:
+def _fits(data: Observations, batch: Batch, family: Family) -> list[Fit]:
     found = fit_batch(batch, family)
     names, unknown = family.parameters, np.nan if data.population else 0.0
     sizes = batch.finished + batch.running.size

@@ -11,7 +11,7 @@ class Provenance:
     name: str = ""
     version: str = ""
     origin: str = ""
-    """`source`, `baseline` (the packaged tally) or `subjective` (inferred from guesses)."""
+    """`source`, `baseline` (the packaged tally), `python` (saved from memory) or `subjective` (from guesses)."""
     source_url: str = ""
     licence: str = ""
     citation: str = ""
