@@ -32,6 +32,16 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def in_unit(number: str, unit: str) -> str:
+    """A number as it is written, with its unit.
+
+    >>> in_unit("1", "days"), in_unit("1.5", "days"), in_unit("1", "USD"), in_unit("3", "")
+    ('1 day', '1.5 days', '1 USD', '3')
+    """
+    is_one = number == "1" and re.fullmatch("(.*second|minute|hour|day|week|month|year)s", unit)
+    return f"{number} {unit[:-1] if is_one else unit}".strip()
+
+
 def readable(value: Any) -> str:
     """A cell for people: four significant digits, and whole numbers in full."""
     if value is None or (isinstance(value, float) and math.isnan(value)):

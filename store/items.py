@@ -16,6 +16,7 @@ from baserate.store.tables import ROW_COLUMNS
 
 _FACTS = b"baserate"
 _PLAIN_FACTS = ("as_of", "unit", "data_as_of", "dropped", "unreadable", "notes")
+_FLAGS = ("withdrawn", "ends_otherwise")
 _FEATURE, _OWN = "feature_", "own_"
 _MICROSECONDS = 1e6
 
@@ -32,6 +33,7 @@ def items_table(name: str, items: Items) -> pa.Table:
         "withdrawn": items.withdrawn,
         "seen_if_within": items.limits,
         "age": items.ages,
+        "ends_otherwise": items.ends_otherwise,
         "outcome": items.outcomes and _text(items.outcomes),
         **{_FEATURE + feature: _feature_column(values) for feature, values in items.features.items()},
     }
@@ -54,6 +56,7 @@ def items_from_table(table: pa.Table, population: bool = False) -> Items:
     groups = _labels(columns["group"])
     own = {name.removeprefix(_OWN): column for name, column in columns.items() if name.startswith(_OWN)}
     plain: dict[str, Any] = {fact: facts[fact] for fact in _PLAIN_FACTS if fact in facts}
+    plain |= {flag: columns[flag].to_numpy(zero_copy_only=False) for flag in _FLAGS if flag in columns}
     plain["notes"] = tuple(facts.get("notes", ()))
     return Items(
         Observations(lower, upper, weight, entry, facts.get("population", population)),
@@ -67,7 +70,6 @@ def items_from_table(table: pa.Table, population: bool = False) -> Items:
             for name, column in columns.items()
             if name.startswith(_FEATURE)
         },
-        withdrawn=columns["withdrawn"].to_numpy(zero_copy_only=False) if "withdrawn" in columns else None,
         limits=_numbers(columns["seen_if_within"]) if "seen_if_within" in columns else None,
         ages=_numbers(columns["age"]) if "age" in columns else None,
         open_columns=pa.table(own) if own else None,

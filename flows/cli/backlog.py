@@ -15,7 +15,7 @@ _MOST_GROUPS_SHOWN = 20
 
 @click.command("backlog")
 @click.argument("name", shell_complete=complete_name)
-@click.option("--by-time", metavar="X", help="A date, or a length of time from --as-of such as 30d.")
+@click.option("--by-time", metavar="X", help="A date, or a length like 30d from --as-of (not from each start).")
 @group_option
 @click.option("--as-of", metavar="TIME|now", help="The time to forecast from. Default: that of the export.")
 @store_option

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from baserate.flows.cli.json_table import json_pieces
 from baserate.flows.cli.output import print_rows
 from baserate.flows.files import write_table
+from baserate.flows.forecasts.clock import Clock
 from baserate.flows.forecasts.listing import FINISH_OF, naming_columns, reword
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import forecast_items, most_overdue_first
@@ -84,6 +85,8 @@ def _print_table(question: Question, items: Items, group: str, table: pa.Table, 
     if screen:
         shown = _fitted(rows, shown, own, screen.columns)
     print_rows(rows, False, shown)
+    if (clock := Clock.of(question, items, 0)) and clock.zone:
+        note(f"Finish times are in {clock.zone}.")
     if overdue_first:
         overdue = pc.sum(table["overdue"]).as_py() // len(question.quantiles)
         note(f"{overdue:,} of {len(items):,} are overdue." + f" Amounts are in {question.unit}." * bool(question.unit))

@@ -48,7 +48,11 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @sampling_option
 @model_option
 @click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
-@click.option("--by-time", metavar="X", help="Also the chance of a total of at most X. With --open, X may be a date.")
+@click.option(
+    "--by-time",
+    metavar="X",
+    help="Also the chance of ending by X: a total, counted from the item's start; for rows with start times, a date.",
+)
 @click.option("--open", "own_rows", is_flag=True, help="Forecast the source's own open rows, with finish times.")
 @click.option(
     "--as-of", metavar="TIME|now", help="The time to which --open rows, or the start times of --input, are aged."
@@ -154,7 +158,10 @@ def _with_features(question: Question, given: tuple[str, ...], has_amounts: bool
 def _print_typed(
     question: Question, amounts: tuple[str, ...], group: str, by_time: str | None, output: Path | None, as_json: bool
 ) -> None:
-    deadline = None if by_time is None else np.array([question.amount(by_time)])
+    try:
+        deadline = None if by_time is None else np.array([question.amount(by_time)])
+    except InputError as error:
+        raise InputError(f"{error} With T, --by-time is a total; a date needs --open or --input.") from None
     t = np.array([question.amount(text) for text in amounts])
     rows = question.rows(t, group, deadline)
     if as_json and not question.outcome and any(ways := question.outcome_chances(t, group, deadline)):

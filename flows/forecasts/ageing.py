@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from baserate.flows.forecasts.clock import typed_time
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.errors import InputError
 from baserate.sources.values.notation import Notation
-from baserate.sources.values.times import format_time, read_time
+from baserate.sources.values.times import format_time
 
 NOW = "now"
 
@@ -45,13 +46,11 @@ def at_moment(items: Items, moment: float) -> Items:
 def moment_of(text: str, calendar: Calendar | None, notation: Notation) -> float:
     """A typed time, or "now", on the items' own clock. Where their times have no zone, now is this machine's."""
     if text.casefold() != NOW:
-        seconds = read_time(text, "--as-of", notation, "dates" if calendar else "numbers")
-    elif calendar is None:
+        return typed_time(text, "--as-of", calendar, notation)
+    if calendar is None:
         raise InputError("These start times are plain numbers, which have no `now`. Give --as-of a number.")
-    else:
-        now = datetime.now(UTC if calendar.zoned else None)
-        seconds = now.replace(microsecond=0, tzinfo=UTC).timestamp()
-    return seconds / (calendar.seconds_per_unit if calendar else 1)
+    now = datetime.now(UTC if calendar.zoned else None)
+    return now.replace(microsecond=0, tzinfo=UTC).timestamp() / calendar.seconds_per_unit
 
 
 def spelled(moment: float, calendar: Calendar | None) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,26 +10,24 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.flows.forecasts.ageing import spelled
-from baserate.flows.forecasts.horizon import longest_watched, more_than
+from baserate.flows.forecasts.clock import Clock, deadline_moment
+from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import times_of
-from baserate.flows.forecasts.starts import DATE_LIKE
 from baserate.flows.forecasts.subjects import open_items
-from baserate.flows.text import readable
+from baserate.flows.text import in_unit, readable
 from baserate.priors.arrays import Floats
 from baserate.priors.checks.backtesting import backtest_of
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
-from baserate.priors.models.backlog import Backlog
-from baserate.priors.models.backtest import Backtest
-from baserate.sources.readers.settings import options_in
-from baserate.sources.values.times import read_time
+from baserate.priors.models.backlog import Backlog, hazard_of_leaving
+from baserate.priors.models.curve import Curve
 from baserate.sources.values.units import DAY, seconds_in
 
 SHARES = {"half": 0.5, "ninety": 0.9}
 SCOPE = "This covers the items that are open now, not those that will arrive."
 _RANGE = ("", "_p10", "_p90")
-_COUNTS = ("open", "done", "done_p10", "done_p90")
+_COUNTS = ("open", "counted", "done", "done_p10", "done_p90")
 _ROUND_SECONDS = np.array([1, 60, 600, 3600, DAY, 7 * DAY, 30 * DAY])
 
 
@@ -44,43 +41,61 @@ class BacklogForecast:
     """The longest that any item was seen to last."""
     past_cuts: int
     """How many past dates the ranges are calibrated on."""
+    clock: Clock | None
+    model: Backlog | None
+    """None where no item is open."""
 
     def sentences(self) -> list[str]:
         """The first row in plain words, with what the forecast covers."""
         (row,) = self.table.slice(0, 1).to_pylist()
         of_group = f" of {row['group']}" if row["group"] else ""
-        if not row["open"]:
+        if not row["open"] or not self.model:
             return [f"No items{of_group} are open.", SCOPE]
+        lines = [
+            f"Of {readable(row['open'])} open {'item' if row['open'] == 1 else 'items'}{of_group}, "
+            f"about {row['done']:,.0f} will be done {self._deadline(row['within'])} "
+            f"(80% range: {row['done_p10']:,.0f} to {row['done_p90']:,.0f})."
+        ]
+        is_some = self.items.ends_otherwise is not None
+        if is_some:
+            lines.append(f"Done means ended in a way that --where keeps, as about {row['counted']:,.0f} of them will.")
+        for name, label in (("half", "Half"), ("ninety", "90%")) if row["counted"] else ():
+            middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
+            high += " ahead" * (low.startswith("by") and high.startswith("in"))
+            extra = " That is extrapolated: some would be older than any item that has ended."
+            bounds = f" (80% range: {low} to {high})".replace("by ", "").replace(" in ", " ") * (middle != high)
+            line = f"{label}{' of those' * is_some} will be done {middle}{bounds}.{extra * row[f'{name}_extrapolated']}"
+            lines.append(line.replace("be done never", "never be done"))
+        if self.model.leaving:
+            lines.append("Items that end in another way than --event names, or leave the export, count as done too.")
+        if self.clock and self.clock.zone:
+            lines.append(f"Times are in {self.clock.zone}.")
         basis = (
             f"The ranges are calibrated on how such forecasts did at {self.past_cuts} past dates of this log."
             if self.past_cuts
             else "There is no past to calibrate the ranges on, so they are as wide as is usual for a tracker."
         )
-        lines = [
-            f"Of {readable(row['open'])} open {'item' if row['open'] == 1 else 'items'}{of_group}, "
-            f"about {row['done']:,.0f} will be done {self.when(row['within'])} "
-            f"(80% range: {row['done_p10']:,.0f} to {row['done_p90']:,.0f})."
-        ]
-        for name, label in (("half", "Half"), ("ninety", "90%")):
-            middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
-            extra = " That goes beyond the longest total seen." * row[f"{name}_extrapolated"]
-            bounds = f" (80% range: {low} to {high})".replace("by ", "").replace(" in ", " ") * (middle != high)
-            lines.append(f"{label} will be done {middle}{bounds}.{extra}".replace("be done never", "never be done"))
         return [*lines, SCOPE, basis]
 
     def when(self, wait: float | None, *, far: bool = False) -> str:
         """A wait as "by DATE" or "in 3 days". With `far`, one that is far beyond the data is "in more than X"."""
-        items = self.items
         if wait is None or np.isinf(wait):
             return "" if wait is None else "never"
         if far and not np.isnan(least := more_than(wait, self.watched).item()):
-            return f"in more than {readable(least)} {items.unit}".strip()
-        if items.calendar is None or items.as_of is None:
-            return f"in {readable(wait)} {items.unit}".strip()
-        moment = spelled(items.as_of + wait, items.calendar)
-        if wait * items.calendar.seconds_per_unit > 3 * DAY:
-            return f"by {moment.partition('T')[0]}"
-        return f"by {moment.replace('T', ' ')}"
+            return f"in more than {in_unit(readable(least), self.items.unit)}"
+        if self.clock and self.items.as_of is not None and (time := self.clock.write(self.items.as_of + wait)):
+            return f"by {time}"
+        return f"in {in_unit(readable(wait), self.items.unit)}"
+
+    def _deadline(self, wait: float) -> str:
+        """Like `when`, but exact: a date alone is the start of that day, and a near deadline has its time of day."""
+        if not self.clock or (now := self.items.as_of) is None:
+            return self.when(wait)
+        if self.clock.is_midnight(now + wait):
+            words = replace(self, clock=replace(self.clock, precision="D")).when(wait)
+            return words if self.clock.is_midnight(now) else words.replace("by", "by the start of")
+        is_near = self.clock.precision == "D" and wait * self.clock.calendar.seconds_per_unit <= 3 * DAY
+        return replace(self, clock=replace(self.clock, precision="m") if is_near else self.clock).when(wait)
 
 
 def forecast_backlog(
@@ -100,27 +115,32 @@ def forecast_backlog(
     backtest = question.store.backtest(question.ref) if question.store else backtest_of(prior)
     horizon = None if by_time is None else _horizon(by_time, question, items)
     names = [group] if group else ["", *prior.groups]
-    columns = _columns(question, items, backtest, names, horizon)
+    weighty = items.take(np.flatnonzero(items.observations.weight > 0))
+    model = Backlog(prior, weighty, backtest, _leaving(question)) if len(weighty) else None
+    columns = _columns(question, model, names, horizon)
     table = {"group": pa.array(names)} | {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
     if items.calendar and items.as_of is not None:
         waits = {"as_of": np.zeros(len(names)), "by_time": columns["within"]}
         waits |= {name.replace("_in", "_at"): values for name, values in columns.items() if "_done_in" in name}
         table |= {name: times_of(items.as_of + wait, items.calendar, items.as_of) for name, wait in waits.items()}
     table["unit"] = pa.repeat(question.unit, len(names))
-    return BacklogForecast(pa.table(table), items, longest_watched(prior), len(np.unique(backtest.cut)))
+    clock = Clock.of(question, items, columns["half_done_in"][0])
+    return BacklogForecast(pa.table(table), items, question.watched, len(np.unique(backtest.cut)), clock, model)
 
 
-def _columns(
-    question: Question, items: Items, backtest: Backtest, names: list[str], horizon: float | None
-) -> Mapping[str, Any]:
+def _leaving(question: Question) -> Curve | None:
+    items = question.prior.items if question.prior else None
+    if items is None and question.store and question.settings.keys() & {"event", "keep_history"}:
+        items = question.store.items(question.ref)
+    return None if items is None else hazard_of_leaving(items)
+
+
+def _columns(question: Question, backlog: Backlog | None, names: list[str], horizon: float | None) -> Mapping[str, Any]:
     """A group with no open items has counts of 0, and no times."""
-    prior, counts = question.prior, {name: np.zeros(len(names)) for name in _COUNTS}
-    assert prior
+    counts = {name: np.zeros(len(names)) for name in _COUNTS}
     waits = np.full((len(names), len(SHARES), len(_RANGE)), np.nan)
     beyond = np.zeros((len(names), len(SHARES)), bool)
-    items = items.take(np.flatnonzero(items.observations.weight > 0))
-    if len(items):
-        backlog = Backlog(prior, items, backtest)
+    if backlog:
         row_of = {name: row for row, name in enumerate(["", *backlog.groups])}
         found = np.array([row_of.get(name, -1) for name in names])
         is_open, times = found >= 0, backlog.time_until(np.array(list(SHARES.values())))
@@ -129,6 +149,7 @@ def _columns(
         for name, values in backlog.done_within(horizon).items():
             counts[name][is_open] = values[found[is_open]]
         beyond[is_open] = backlog.is_extrapolated(times[:, :, 0])[found[is_open]]
+        waits[counts["counted"] == 0] = np.nan
     columns: dict[str, Any] = counts | {"within": np.full(len(names), np.nan if horizon is None else horizon)}
     for name, of_share, is_beyond in zip(SHARES, waits.transpose(1, 2, 0), beyond.T, strict=True):
         columns |= {f"{name}_done_in{end}": values for end, values in zip(_RANGE, of_share, strict=True)}
@@ -137,17 +158,15 @@ def _columns(
 
 
 def _horizon(by_time: str, question: Question, items: Items) -> float:
-    if not re.search(DATE_LIKE, by_time):
+    if (moment := deadline_moment(by_time, question, items)) is None:
         return question.amount(by_time)
-    if items.calendar is None or items.as_of is None:
-        raise InputError(f"--by-time cannot be a date: these items have no start dates. Give an amount, not {by_time}.")
-    seconds = read_time(by_time, "--by-time", options_in(question.settings)[1])
-    if seconds + 1 < items.as_of * items.calendar.seconds_per_unit:
+    assert items.calendar and items.as_of is not None
+    if (items.as_of - moment) * items.calendar.seconds_per_unit > 1:
         raise InputError(
             f"--by-time {by_time} is before {spelled(items.as_of, items.calendar)}, the time at which these items "
             "are open. Give a later time, or a length of time such as 30d."
         )
-    return max(seconds / items.calendar.seconds_per_unit - items.as_of, 0)
+    return max(moment - items.as_of, 0)
 
 
 def _round_horizon(until_half: float, question: Question) -> float:

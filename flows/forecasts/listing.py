@@ -1,20 +1,18 @@
 """Items' forecasts as rows for people, in a terminal or on the page."""
 
 import math
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from baserate.flows.forecasts.ageing import spelled
+from baserate.flows.forecasts.clock import Clock
 from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import runs_of
 from baserate.flows.forecasts.words import far_cell, percent
 from baserate.priors.data.items import Items
 from baserate.sources.values.table import matching_names
-from baserate.sources.values.units import seconds_in
 
 FINISH_OF = {"total": "finish_at", "total_p90": "finish_p90"}
 _MOST_OWN_COLUMNS = 2
@@ -33,7 +31,7 @@ def naming_columns(question: Question, items: Items, table: pa.Table) -> list[st
 
 def reword(question: Question, items: Items, group: str, rows: list[dict[str, Any]]) -> None:
     """Shortens the times, and words the totals that are too far out. `items` has one item for each of the `rows`."""
-    t, unit_seconds = items.observations.lower, seconds_in(question.unit) or 0
+    t = items.observations.lower
     totals = np.array([[row[column] for column in FINISH_OF] for row in rows], np.float64)
     floors = more_than(totals, question.watched, t[:, None])
     chances = np.full(len(rows), np.nan)
@@ -41,16 +39,16 @@ def reword(question: Question, items: Items, group: str, rows: list[dict[str, An
         reach = np.nan_to_num(np.fmax.reduce(floors, axis=1))
         for _, run, part in runs_of(question, items, group):
             chances[run] = question.model_of(part).chance_by(t[run], reach[run], question.sampling)
-    typical = np.nanmedian(np.append(totals[:, 0] - t, np.inf)) * unit_seconds
-    layout = "%Y-%m-%d" if typical > 3 * 86_400 else "%Y-%m-%d %H:%M" if typical > 600 else "%Y-%m-%d %H:%M:%S"
+    clock = Clock.of(question, items, np.nanmedian(np.append(totals[:, 0] - t, np.inf)))
     for place, (row, ends, far, chance) in enumerate(zip(rows, totals, floors, chances, strict=True)):
+        started = np.nan if items.started is None else items.started[place]
         for (total, finish), end, floor in zip(FINISH_OF.items(), ends, far, strict=True):
-            if isinstance(row.get(finish), datetime):
-                row[finish] = row[finish].strftime(layout)
             if math.isinf(end):
                 row[total] = row[finish] = "never"
             elif not math.isnan(floor):
                 row[total] = far_cell(floor, chance)
-                if items.started is not None and items.calendar:
-                    date = spelled(items.started[place] + floor, items.calendar).partition("T")[0]
-                    row[finish] = f"after {date}" + f" ({percent(chance)} by then)" * math.isnan(far[0])
+                if clock:
+                    by_then = f" ({percent(chance)} by then)" * math.isnan(far[0])
+                    row[finish] = f"after {clock.write(started + floor)}{by_then}"
+            elif clock:
+                row[finish] = clock.write(started + end)

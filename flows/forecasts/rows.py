@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,22 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from baserate.flows.forecasts.clock import LAST_SECOND, deadline_moment
 from baserate.flows.forecasts.question import Question
-from baserate.flows.forecasts.starts import DATE_LIKE
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.models.group_prior import GroupPrior
-from baserate.sources.readers.settings import options_in
-from baserate.sources.values.times import read_time
 
 _RANGE = {"p10": 0.1, "p90": 0.9}
-_LAST_SECOND = 253_402_300_799
-"""The end of the year 9999, the last time that other tools can read."""
 
 
-def forecast_items(
-    question: Question, items: Items, group: str, by_time: str | float | None
-) -> tuple[pa.Table, list[str]]:
+def forecast_items(question: Question, items: Items, group: str, by_time: str | None) -> tuple[pa.Table, list[str]]:
     """A row for each item and quantile, in the items' order, with the items' own columns; and notes for the user."""
     arrays, own, each = forecast_columns(question, items, group, by_time), items.open_columns, len(question.quantiles)
     if "name" in map(str.casefold, own.column_names):
@@ -33,10 +26,10 @@ def forecast_items(
     own = own.take(np.repeat(np.arange(len(items)), each)) if own.num_columns and each > 1 else own
     names = [f"input_{name}" if name.casefold() in arrays else name for name in own.column_names]
     table = pa.table([*own.columns, *arrays.values()], names=[*names, *arrays])
-    return table, [*items.notes, *_unknown_groups(question, items)]
+    return table, [*items.notes, *_unknown_groups(question, items), *_meaning(question, items, by_time)]
 
 
-def forecast_columns(question: Question, items: Items, group: str, by_time: str | float | None) -> dict[str, pa.Array]:
+def forecast_columns(question: Question, items: Items, group: str, by_time: str | None) -> dict[str, pa.Array]:
     """The forecasts alone, with a row for each item and quantile. An item with no amount so far gets nulls."""
     t, each = items.observations.lower, len(question.quantiles)
     deadline = None if by_time is None else _deadline(by_time, question, items)
@@ -80,19 +73,31 @@ def _unknown_groups(question: Question, items: Items) -> list[str]:
     )
 
 
-def _deadline(by_time: str | float, question: Question, items: Items) -> Floats:
+def _deadline(by_time: str, question: Question, items: Items) -> Floats:
     """For each item, the total at which the deadline falls. It is an amount, or a date where items have start times."""
-    text = str(by_time)
-    if items.started is None or not items.calendar or not re.search(DATE_LIKE, text):
-        return np.full(len(items), question.amount(text))
-    moment = read_time(text, "--by-time", options_in(question.settings)[1])
-    return moment / items.calendar.seconds_per_unit - items.started
+    if (moment := deadline_moment(by_time, question, items)) is None:
+        return np.full(len(items), question.amount(by_time))
+    assert items.started is not None
+    return moment - items.started
+
+
+def _meaning(question: Question, items: Items, by_time: str | None) -> list[str]:
+    """Notes on what a reader could take the forecasts to mean, and they do not."""
+    notes = []
+    if items.ends_otherwise is not None:
+        notes.append("Each forecast holds if the item ends in a way that --where keeps.")
+    if by_time is not None and items.calendar and deadline_moment(by_time, question, items) is None:
+        notes.append(
+            f"--by-time {by_time} counts from each item's own start, so it has passed for an item that is older. "
+            "For one deadline that all share, give a date."
+        )
+    return notes
 
 
 def times_of(moments: Floats, calendar: Calendar, not_before: Floats | float = -np.inf) -> pa.Array:
     """Timestamps to the nearest second that is not before `not_before`; null past the year 9999."""
     seconds = moments * calendar.seconds_per_unit
-    never = ~(seconds <= _LAST_SECOND)
+    never = ~(seconds <= LAST_SECOND)
     earliest = np.ceil(not_before * calendar.seconds_per_unit - 1e-4)
     whole = np.where(never, 0, np.fmax(seconds.round(), earliest)).astype(np.int64)
     return pa.array(whole, pa.timestamp("s", "UTC" if calendar.zoned else None), mask=never)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.flows.forecasts.ageing import NOW, moment_of, spelled
+from baserate.flows.forecasts.clock import DATE_LIKE
 from baserate.flows.forecasts.question import Question
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.errors import InputError
@@ -17,7 +18,6 @@ from baserate.sources.values.table import Table, matching_names
 from baserate.sources.values.times import read_times
 from baserate.sources.values.units import seconds_in
 
-DATE_LIKE = r"\d[-./]\w+[-./]\d|[a-zA-Z],? \d{4}"
 _SAMPLED = 100
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from baserate.flows.forecasts.horizon import more_than
 from baserate.flows.forecasts.question import Question
+from baserate.flows.text import in_unit
 from baserate.priors.models.model import ImproperError
 from baserate.priors.wording import counted
 from baserate.sources.builtin import BUILTINS
@@ -125,7 +126,7 @@ def _number(value: float, digits: int = 4) -> str:
 
 
 def _amount(value: float, unit: str) -> str:
-    return f"{_number(value)} {unit}".strip()
+    return in_unit(_number(value), unit)
 
 
 def percent(share: float) -> str:

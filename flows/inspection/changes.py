@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from baserate.flows.forecasts.horizon import longest_watched, more_than
-from baserate.flows.text import readable
+from baserate.flows.forecasts.horizon import FAR, longest_watched, more_than
+from baserate.flows.text import in_unit, readable
 from baserate.priors.models.prior import Prior
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
@@ -41,17 +41,21 @@ def describe_change(prior: Prior, group: str = "") -> list[str]:
         return []
 
     def amount(total: float) -> str:
-        least = more_than(total, longest_watched(prior)).item()
+        if np.isinf(total):
+            return "never"
+        # Two extrapolations would not bear comparing, so all that lies beyond the data gets the same words.
+        least = more_than(FAR * total, longest_watched(prior)).item()
         words = readable(float(f"{total:.3g}")) if isnan(least) else f"more than {readable(least)}"
-        return "never" if np.isinf(total) else f"{words} {prior.unit}".strip()
+        return in_unit(words, prior.unit)
 
     ends = [(amount(change[f"{q}_before"]), amount(change[f"{q}_now"])) for q in _QUANTILES]
     median, p90 = (f"from {old} to {new}" for old, new in ends)
     # Where the 90% total is out of sight both before and now, nothing can be said of its change.
     p90 = "" if ends[1][0] == ends[1][1] and not ends[1][0][0].isdigit() else f", and the 90% total {p90}"
+    length = in_unit(readable(float(f"{change['half_life']:.3g}")), prior.unit)
     weights = (
-        f"best counts what has happened since {change['since']} in full, "
-        f"and earlier experience by half for every {amount(change['half_life'])} before that."
+        f"Forecasts count what has happened since {change['since']} in full. "
+        f"Before that, experience loses half its weight every {length}."
     )
     if change["changed_at"] is None:
         return [weights, f"Against all history, that moves the median total {median}{p90}."]

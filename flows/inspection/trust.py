@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from baserate.flows.text import readable
+from baserate.flows.text import in_unit, readable
 from baserate.priors.models.backtest import Backtest
 
 Row = Mapping[str, Any]
 
 _METHODS = {
-    "time order": "on rows that started after those learned from",
+    "time order": "on later items, with a model of the earlier ones",
     "random folds": "on held-out rows, in five random folds",
     "whole population": "against the population's own table, since there is no sample to hold out",
 }
@@ -64,7 +64,9 @@ def describe_backtest(backtest: Backtest, unit: str) -> str:
     if not (rows := backtest_rows(backtest)):
         return ""
     row = max(reversed(rows), key=lambda row: row["cuts"])
-    ahead = f"{readable(row['horizon'])} {unit}".strip()
+    ahead = in_unit(readable(row["horizon"]), unit)
+    if row["cuts"] < _LEAST_CUTS:
+        return f"Back-test of the backlog: only {row['cuts']} of its past dates had open items, too few to judge by."
     return (
         f"Back-test of the backlog, for all groups together: at {row['cuts']} past dates, the forecast of how many "
         f"open items would be done within {ahead} was typically off by {row['typical_error']:.0%}, "

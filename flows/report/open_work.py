@@ -15,8 +15,6 @@ from baserate.flows.report.drawing import BLUE
 from baserate.flows.text import readable
 from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
-from baserate.priors.models.backlog import Backlog
-from baserate.priors.models.backtest import Backtest
 
 MOST_ITEMS = 500
 _MOST_GROUPS = 100
@@ -25,35 +23,34 @@ _HORIZONS = 16
 _SHOWN = ("group", "t", "total", "total_p90", "finish_at", "finish_p90", "overdue", "extrapolated")
 
 
-def open_work(question: Question, backtest: Backtest, with_items: bool) -> dict[str, Any] | None:
+def open_work(question: Question, with_items: bool) -> dict[str, Any] | None:
     """The backlog's sentences, chart and groups, and `with_items` a list. None where a prior keeps no open items."""
     try:
         found = forecast_backlog(question)
     except InputError:
         return None
     whole, *groups = found.table.to_pylist()
-    if not whole["open"]:
+    if not whole["counted"]:
         return None
     groups = sorted((row for row in groups if row["open"]), key=lambda row: -row["open"])
     return {
         "forecast": found,
         "whole": whole,
-        "chart": _progress(question, found, whole, backtest),
+        "chart": _progress(question, found, whole),
         "groups": groups[:_MOST_GROUPS],
         "smaller_groups": len(groups[_MOST_GROUPS:]),
         "list": _listed(question, found.items) if with_items else None,
     }
 
 
-def _progress(question: Question, found: BacklogForecast, whole: dict[str, Any], backtest: Backtest) -> Chart:
+def _progress(question: Question, found: BacklogForecast, whole: dict[str, Any]) -> Chart:
     """How many will be done as time passes, for no longer than any item was watched."""
-    assert question.prior
+    assert found.model
     wait = min(whole["ninety_done_in"], 3 * whole["half_done_in"], found.watched)
     x = Axis(with_unit("Time ahead", question.unit), 0, float(f"{max(wait, whole['within']):.2g}"))
     # The curve is steepest at its start.
     horizons = x.high * np.linspace(0, 1, _HORIZONS + 1) ** 2
-    backlog = Backlog(question.prior, found.items.take(np.flatnonzero(found.items.observations.weight)), backtest)
-    counts = [backlog.done_within(horizon) for horizon in horizons[1:]]
+    counts = [found.model.done_within(horizon) for horizon in horizons[1:]]
     done, low, high = (np.array([0, *(at[name][0] for at in counts)]) for name in ("done", "done_p10", "done_p90"))
     series = [Series("80% range", BLUE, horizons, high, low), Series("expected", BLUE, horizons, done, bold=True)]
     span = f"{readable(x.high)} {question.unit}".strip()

@@ -50,7 +50,7 @@ def section(store: Store, ref: str, with_items: bool) -> Row:
     status, about = store.status(name), prior.provenance
     history = history_rows(store, name, checks=False)[::-1] if store.history(name) else []
     stale = staleness(store, name) if is_current else ""
-    work = open_work(question, backtest, with_items) if is_own else None
+    work = open_work(question, with_items) if is_own else None
     record = _record(store, name) if is_own and is_current and (work or prior.settings.get("start")) else None
     troubles = {"failing": status.failing, "held": status.held, "stale": stale, "off track": record and record["alarm"]}
     return {

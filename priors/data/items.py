@@ -51,6 +51,8 @@ class Items:
     """Where only finished items were exported: the greatest total with which each would have been among them."""
     ages: Floats | None = None
     """The open rows' amounts so far, where `observations` holds less of some: see `priors.models.competing`."""
+    ends_otherwise: Bools | None = None
+    """Among the items of `open()`, those rows. They stand for the ones that will end in a way that is left out."""
     history: bytes | None = None
     """The rows to be read with the next export, where a source keeps its history."""
     open_columns: Any = None
@@ -86,11 +88,13 @@ class Items:
         running = self.take(np.flatnonzero(self.is_open))
         if running.ages is None:
             return running
-        return replace(running, observations=replace(running.observations, lower=running.ages), ages=None)
+        data = replace(running.observations, lower=running.ages)
+        return replace(running, observations=data, ages=None, ends_otherwise=running.observations.lower < data.lower)
 
     def take(self, rows: Ints) -> Items:
         """The rows with these numbers."""
-        names = ("observations", "groups", "started", "keys", "outcomes", "withdrawn", "limits", "ages")
+        flags = ("withdrawn", "ends_otherwise")
+        names = ("observations", "groups", "started", "keys", "outcomes", "limits", "ages", *flags)
         taken = {name: column.take(rows) for name in names if (column := getattr(self, name)) is not None}
         if self.open_columns is not None:
             taken["open_columns"] = self.open_columns.take((np.cumsum(self.is_open) - 1)[rows[self.is_open[rows]]])

@@ -10,6 +10,8 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.models.backtest import Backtest
 from baserate.priors.models.counts import Count
+from baserate.priors.models.curve import Curve
+from baserate.priors.models.empirical import estimate
 from baserate.priors.models.prior import Prior
 
 _RANGE = np.array([0.5, 0.1, 0.9])
@@ -21,26 +23,40 @@ _SEARCHED = (-18.0, 30.0)
 """In logs, around the longest total that was seen."""
 _HALVINGS = 16
 _MOST_RISE = 700.0
+_NEXT_TO_NONE = 1e-12
+"""A weight of 0 would leave a group with no items to take a share of."""
 
 
 class Backlog:
-    """Answers have a row for all items, and then one for each of `groups`. There must be at least one item."""
+    """Answers have a row for all items, and then one for each of `groups`. There must be at least one item.
 
-    def __init__(self, prior: Prior, items: Items, backtest: Backtest) -> None:
-        self._prior, self._backtest = prior, backtest
-        self._items = items = replace(items, open_columns=None)
-        self._all = _Runs(prior, items)
+    Where only some ways of ending are kept, `done` and the shares are of the items that will end in such a way.
+    `leaving` is the hazard of leaving in a way that the prior does not count as an ending; here it counts as one.
+    """
+
+    def __init__(self, prior: Prior, items: Items, backtest: Backtest, leaving: Curve | None = None) -> None:
+        self._prior, self._backtest, self.leaving = prior, backtest, leaving
+        data = items.observations
+        by_group = np.bincount(items.groups.codes, data.weight) if items.groups else []
+        self._open = np.append(data.n, by_group)[:, None]
+        if items.ends_otherwise is not None:
+            data = replace(data, weight=data.weight * np.where(items.ends_otherwise, _NEXT_TO_NONE, 1))
+        self._items = items = replace(items, observations=data, open_columns=None)
+        self._all = _Runs(prior, items, leaving)
         self.groups: tuple[str, ...] = items.groups.names if items.groups else ()
         parts = [prior.parts.get(name, prior.whole).observations for name in self.groups]
         endings = np.array([data.n - data.n_censored if data else 0 for data in parts])
         self._own_variance = np.append(0, _GROUP_SPREAD**2 * (len(prior.parts) > 1) + 1 / (endings + 5))[:, None]
 
     def done_within(self, horizon: float) -> dict[str, Floats]:
-        """The number open, the number expected to end within `horizon`, and its 80% range."""
+        """The number open, the number that count, the number expected to end within `horizon`, and its 80% range."""
         horizons = np.full((len(self.groups) + 1, 1), horizon)
-        count, spread = self._all.count(horizons), self._spread(horizons)
-        low, high = count.quantile(0.1, spread), count.quantile(0.9, spread)
-        found = {"open": count.open, "done": count.expected, "done_p10": low, "done_p90": high}
+        kept, spread = self._all.count(horizons), self._spread(horizons)
+        # How many will end in a kept way is a matter of chance too.
+        doubt = (1 - kept.open / self._open) * kept.expected**2 / kept.open
+        count = replace(kept, open=self._open, variance_alone=kept.variance_alone + doubt)
+        found = {"open": self._open, "counted": np.round(kept.open, 3), "done": count.expected}
+        found |= {"done_p10": count.quantile(0.1, spread), "done_p90": count.quantile(0.9, spread)}
         return {name: values[:, 0] for name, values in found.items()}
 
     def time_until(self, shares: Floats) -> Floats:
@@ -48,7 +64,7 @@ class Backlog:
 
         It is inf where so many never end.
         """
-        runs = self._all if len(self._items) <= _MOST_ITEMS else _Runs(self._prior, _thinned(self._items))
+        runs = self._all if len(self._items) <= _MOST_ITEMS else _Runs(self._prior, _thinned(self._items), self.leaving)
         share, chance = np.repeat(shares, len(_RANGE)), np.tile(_RANGE, len(shares))
         shape, centre = (len(self.groups) + 1, len(share)), np.log(self._prior.whole.seen[1] or 1)
         low, high = (np.full(shape, centre + bound) for bound in _SEARCHED)
@@ -69,10 +85,21 @@ class Backlog:
         return np.sqrt(self._backtest.spread(horizons) ** 2 + self._own_variance)
 
 
+def hazard_of_leaving(items: Items) -> Curve | None:
+    """By age, of ending in another way than the one that counts, or of leaving the export. None where no item did."""
+    data = items.observations
+    if items.withdrawn is None or not (left := items.withdrawn & (data.lower > data.entry) & (data.weight > 0)).any():
+        return None
+    ages = np.where(data.censored, data.lower, (data.lower + data.upper) / 2)
+    watched = replace(data, lower=ages, upper=np.where(left, ages, np.inf)).take(ages > data.entry)
+    return estimate(watched.tally()).curve
+
+
 class _Runs:
     """The items in the order of their groups, with the curve of each run of them."""
 
-    def __init__(self, prior: Prior, items: Items) -> None:
+    def __init__(self, prior: Prior, items: Items, leaving: Curve | None) -> None:
+        self._leaving = leaving
         items = items.take(np.arange(len(items))[items.groups.order()]) if items.groups else items
         self._ages, self._weight, self._sampling = items.observations.lower, items.observations.weight, prior.sampling
         self._codes = items.groups.codes if items.groups else None
@@ -96,6 +123,8 @@ class _Runs:
         levels = np.zeros(totals.shape)
         for rows, curve in self._curves:
             levels[rows] = curve.level(totals[rows], self._sampling)
+        if self._leaving:
+            levels += self._leaving.hazard_at(np.minimum(totals, self._leaving.knots[-1]))
         return levels
 
 

@@ -170,7 +170,10 @@ class Fitter:
         """The prior of all these rows together. Raises InputError if no family fits them."""
         (part,) = self.parts([data.tally()], [None])
         if not part.served:
-            raise InputError(f"No prior can be built from these rows: {part.fits[0].failure}.")
+            step = " Check that --end or --event marks the finished rows, or wait until some have finished."
+            raise InputError(
+                f"No prior can be built from these rows: {part.fits[0].failure}.{step * bool(data.censored.all())}"
+            )
         return part
 
     def parts(self, samples: Sequence[Observations], pools: Sequence[Pool | None]) -> list[GroupPrior]:
