@@ -35,15 +35,19 @@ def wall_seconds(command: list[str], home: Path) -> float:
 
 
 def against_empty_flow(folder: Path, mirror: str) -> None:
-    commands = {"empty": EMPTY_FLOW, "refresh": [*BASERATE, "refresh", "--mirror", mirror]}
+    """Each command runs twice in a fresh home: first to build, and then with nothing changed."""
+    refreshes = {"offline": ["--offline"], "mirror": ["--mirror", mirror]}
+    commands = {"empty": EMPTY_FLOW} | {name: [*BASERATE, "refresh", *options] for name, options in refreshes.items()}
     rounds = [
-        [[wall_seconds(command, folder / f"{name}-{round}") for name, command in commands.items()] for _ in range(2)]
+        [[wall_seconds(command, folder / f"{name}-{round}") for _ in range(2)] for name, command in commands.items()]
         for round in range(ROUNDS)
     ]
-    cases = ("First refresh of all twelve, fresh home", "Unchanged refresh")
-    print_header("Case", "Empty flow (s)", "Refresh (s)", "Ratio", "Target")
-    for case, (empty, refresh), target in zip(cases, np.min(rounds, axis=0).tolist(), (2, 1.25), strict=True):
-        print_row(case, empty, refresh, refresh / empty, f"at most {target}: {verdict(refresh / empty <= target)}")
+    empty, *times = np.min(rounds, axis=0).tolist()
+    print_header("All built-ins", "Empty flow (s)", "Refresh (s)", "Ratio", "Target")
+    for name, both in zip(refreshes, times, strict=True):
+        for case, theirs, ours, target in zip(("fresh home", "unchanged"), empty, both, (2, 1.25), strict=True):
+            met = verdict(ours / theirs <= target)
+            print_row(f"--{name}, {case}", theirs, ours, ours / theirs, f"at most {target}: {met}")
 
 
 def write_catalog(folder: Path, count: int) -> Path:
