@@ -19,8 +19,10 @@ from baserate.priors.models.pooling import Pool
 from baserate.priors.models.present import GroupTrend, at_present
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.unseen import with_unseen
+from baserate.priors.threads import one_blas_thread
 
 
+@one_blas_thread()
 def build(items: Items, fitter: Fitter, sampling: str = "survival", *, defer_groups: bool = False) -> Prior:
     """Fits the families and blends them with the data, for all items together and for each group.
 

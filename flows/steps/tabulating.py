@@ -18,6 +18,7 @@ from baserate.priors.models.grid import prediction_functions
 from baserate.priors.models.group_prior import Fitter, GroupPrior
 from baserate.priors.models.prior import Prior
 from baserate.priors.models.unseen import with_unseen
+from baserate.priors.threads import one_blas_thread
 from baserate.store.backtests import backtest_table
 from baserate.store.features import FEATURE_TABLE, feature_table
 from baserate.store.items import items_table
@@ -44,6 +45,7 @@ class _Shared:
     outcomes: Mapping[str, Endings]
 
 
+@one_blas_thread()
 def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tables:
     """Every table of a version, the same however the groups were split. The prediction functions include `also_t`."""
     name, parts = prior.provenance.name, prior.parts or {"": prior.whole}
@@ -72,6 +74,7 @@ def tables_of(prior: Prior, runner: Runner, also_t: Sequence[float] = ()) -> Tab
     return tables
 
 
+@one_blas_thread()
 def _tabulate(shared: _Shared, parts: Mapping[str, GroupPrior]) -> Tables:
     """The fits, the prediction functions and the held-out scores of some groups.
 

@@ -22,6 +22,7 @@ from baserate.priors.models.features.trend import recency_of, recent_weights
 from baserate.priors.models.features.truncation import completed
 from baserate.priors.models.features.ways import fit_ways
 from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.threads import one_blas_thread
 
 LEAST_FINISHED = 25
 _CLEAR_GAIN, _LIKELY_GAIN = 1.25, 0.25
@@ -32,6 +33,7 @@ _FITTED = 1.0
 _BACKGROUND = 2000
 
 
+@one_blas_thread()  # Again, for the BLAS that SciPy has brought by now.
 def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: Endings | None) -> FeatureModel | None:
     """The model of the items' features, if on held-out items it clearly beats the prior without them.
 

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from baserate.priors.arrays import Floats, Ints
 
 _CODES = np.arange(64, dtype=np.uint64)
+_STEP = 2.0**-18
+"""Multiples of this add up exactly in 32 bits, so a sum is the same however BLAS orders it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,6 @@ class Leaves:
         reached = self._open_to[0].take(inputs[0], axis=0)
         for table, codes in zip(self._open_to[1:-1], inputs[1:], strict=True):
             reached &= table.take(codes, axis=0)
-        by_stage = (self.accepts[-1][:, None] >> _CODES[:stages] & 1) * self.values[:, None]
+        by_stage = (self.accepts[-1][:, None] >> _CODES[:stages] & 1) * (np.round(self.values / _STEP) * _STEP)[:, None]
         flags = np.unpackbits(reached, axis=1, count=len(self.values))
         return (flags.astype(np.float32) @ by_stage.astype(np.float32)).astype(np.float64)
