@@ -57,7 +57,7 @@ class _Commands(click.Group):
 
         name, command, arguments = super().resolve_command(ctx, args)
         if name and command and not ctx.resilient_parsing:
-            check_options(command, name, arguments)
+            check_options(ctx, command, name, arguments)
         return name, command, arguments
 
     def invoke(self, ctx: click.Context) -> Any:

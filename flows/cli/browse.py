@@ -193,10 +193,16 @@ def evaluate_command(
     if not only_backtest:
         print_rows(rows if as_json else means, as_json, _SCORES)
         note(describe_scores(means))
+    unit, past = store.manifest(ref).unit, backtest_rows(backtest)
+    if past and not as_json:
+        say()
+        say(f"The backlog at past dates, with horizons in {unit}:")
     if only_backtest or not as_json:
-        print_rows(backtest_rows(backtest), as_json)
-    if sentence := describe_backtest(backtest, store.manifest(ref).unit):
+        print_rows(past, as_json)
+    if sentence := describe_backtest(backtest, unit):
         note(sentence)
     elif only_backtest:
         note("There is no back-test: it needs start times, and 20 items that had finished by a past date.")
+    if not as_json:
+        say()
     (note if as_json else say)(verdict(means, backtest))

@@ -29,8 +29,12 @@ if TYPE_CHECKING:
 @table_options
 @sampling_option
 @click.option("--plateau/--no-plateau", default=None, help="Whether some items never end. Default: all end in time.")
-@click.option("--half-life", metavar="90d|none", help="How fast the past fades. Default: as far as things changed.")
-@click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: as the file shows.")
+@click.option(
+    "--half-life",
+    metavar="90d|none",
+    help="The time in which past experience loses half its weight. Default: it fades only after a change of pace.",
+)
+@click.option("--reader", type=click.Choice(["table", "life-table", "recipes"]), help="Default: detected.")
 @click.option("--year", type=int, help="Which year of a life table. Default: the last.")
 @click.option("--keep-history", is_flag=True, default=None, help="Keep the items that later exports no longer have.")
 @click.option("--service", metavar="NAME", help="github-issues, github-runs, jira or prefect. It knows the columns.")
@@ -57,8 +61,9 @@ def add_command(
 ) -> None:
     """Build a prior from your own data, and keep it in later refreshes.
 
-    It reads CSV and other text tables, Excel, Parquet, JSON and HTML tables. Life tables and recipe pages need no
-    columns. Under a built-in's name, it points that built-in at another edition.
+    NAME is what you call the prior. Most logs need only --start and --end; include the items that are still open.
+    It reads CSV and other text tables, Excel, Parquet, JSON and HTML tables. GitHub, Jira, Prefect, life tables and
+    recipe pages need no columns. Under a built-in's name, it points that built-in at another edition.
 
     \b
     Example:

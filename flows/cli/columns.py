@@ -23,15 +23,15 @@ _COLUMNS: dict[str, dict[str, Any]] = {
     "end": {"metavar": "COL", "help": "End times; empty means still running."},
     "as_of": {
         "metavar": "TIME|each",
-        "help": "When the export was made, or each file's own time. Default: its latest.",
+        "help": "When the export was made; each gives every file its own time. Default: the latest time in the rows.",
     },
-    "event": {"metavar": "COL|EXPR", "help": "A flag or a condition; true means finished."},
+    "event": {"metavar": "COL|EXPR", "help": "A flag, a status or a condition that says a row has finished."},
     "outcome": {"metavar": "COL", "help": "How each item ended, such as Resolution; gives the chance of each way."},
     "entry": {"metavar": "COL|TIME", "help": "The amount or the time at which rows came under observation."},
     "finished_only": {"is_flag": True, "default": None, "help": "Unfinished items were left out of the export."},
     "weight": {"metavar": "COL", "help": "How many items a row stands for."},
-    "key": {"metavar": "COL|none", "help": "What tells items apart; only the latest row counts. Default: a plain key."},
-    "by": {"metavar": "COL", "multiple": True, "help": "Groups. Repeat it to cross several columns."},
+    "key": {"metavar": "COL|none", "help": "Each item's id; only its latest row counts. Default: detected."},
+    "by": {"metavar": "COL", "multiple": True, "help": "One prior for each value. Repeat it to cross columns."},
     "where": {"metavar": "EXPR", "multiple": True, "help": "The rows to keep, like \"Status != 'Cancelled'\"."},
     "resolution": {"type": float, "metavar": "R", "help": "The step that totals are rounded to; 0 means exact."},
     "unit": {"metavar": "U", "help": "The unit of the totals, such as minutes or USD."},
@@ -41,14 +41,14 @@ _FEATURES: dict[str, dict[str, Any]] = {
     "features": {"metavar": "A,B,...", "multiple": True, "help": "Columns known at an item's start, to forecast from."},
 }
 _NOTATION: dict[str, dict[str, Any]] = {
-    "separator": {"metavar": "CHAR", "help": "Between cells: a character, tab or space."},
+    "separator": {"metavar": "CHAR", "help": "What separates cells: a character, or the word tab or space."},
     "decimal": {"type": _choice(".", ","), "help": "The decimal mark."},
     "dates": {"metavar": "FORMAT", "help": "dmy, mdy, ymd, excel, unix, numbers, or a format like '%d.%m.%Y %H:%M'."},
     "missing": {"metavar": "VALUE", "multiple": True, "help": "A value that means an empty cell. Repeatable."},
-    "timezone": {"metavar": "ZONE", "help": "Of the times that name none, like Europe/Berlin."},
+    "timezone": {"metavar": "ZONE", "help": "The zone of times that state none, like Europe/Berlin."},
     "clock": {"type": _choice("h:m", "m:s"), "help": "What a duration such as 1:30 means."},
-    "table": {"metavar": "NAME|N|all", "help": "Which sheet, page table or JSON list."},
-    "encoding": {"metavar": "NAME", "help": "Of a text file, like cp1250 or euc-kr."},
+    "table": {"metavar": "NAME|N|all", "help": "Which sheet, HTML table or JSON list to read."},
+    "encoding": {"metavar": "NAME", "help": "The encoding of a text file, like cp1250. Default: detected."},
 }
 
 

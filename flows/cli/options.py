@@ -34,10 +34,15 @@ sampling_option = click.option(
     type=click.Choice(["survival", "uniform"], case_sensitive=False),
     help="survival: all you know is that it has lasted t. uniform: you met it at a random point of its extent.",
 )
-model_option = click.option("--model", default="best", show_default=True, help="best, empirical, gott or a family.")
+model_option = click.option(
+    "--model",
+    default="best",
+    show_default=True,
+    help="best (the data, smoothed by the fits), empirical (Kaplan-Meier), gott (twice t) or a family such as weibull.",
+)
 seed_option = click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="The random seed.")
 plot_option = click.option(
-    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, to a .png or .svg file."
+    "--plot", type=click.Path(dir_okay=False, path_type=Path), help="Also draw it, to a .png, .svg or .pdf file."
 )
 
 
@@ -61,4 +66,5 @@ def with_options(*options: Callable[[Command], Command]) -> Callable[[Command], 
 
 def table_output_option(name: str, what: str) -> Callable[[Command], Command]:
     path = click.Path(dir_okay=False, path_type=Path)
-    return click.option(name, type=path, help=f"Write {what} to a .parquet or .csv file.")
+    names = [name, "-o"] if name == "--output" else [name]
+    return click.option(*names, type=path, help=f"Write {what} to a .parquet or .csv file.")

@@ -39,6 +39,6 @@ class Progress:
     def _report(self) -> None:
         with self._lock:
             self._timer = None
-            if busy := [f"{name}: {doing}" for name, doing in self._doing.items() if doing]:
+            if busy := [f"{name} ({doing})" for name, doing in self._doing.items() if doing]:
                 done = len(self._doing) - len(busy)
-                note("; ".join([f"{done} done", *busy] if done else busy))
+                note(f"Working on {', '.join(busy)}" + (f"; {done} done." if done else "."))

@@ -27,13 +27,13 @@ _NEEDS: dict[str, dict[str, str]] = {
 }
 
 
-def check_options(command: click.Command, name: str, arguments: list[str]) -> None:
+def check_options(parent: click.Context, command: click.Command, name: str, arguments: list[str]) -> None:
     """Raises an InputError for an option that would have no effect. Other faults are left for click to name."""
-    context = click.Context(command, resilient_parsing=True, **command.context_settings)
+    context = click.Context(command, parent, resilient_parsing=True, **command.context_settings)
     values, rest, order = command.make_parser(context).parse_args(list(arguments))
     if isinstance(command, click.Group):
         if rest and (inner := command.get_command(context, rest[0])):
-            check_options(inner, rest[0], rest[1:])
+            check_options(context, inner, rest[0], rest[1:])
         return
     given = set()
     for parameter, count in Counter(order).items():

@@ -100,7 +100,8 @@ def _doubts(best: Row) -> list[str]:
     if coverage > _LOOSE_COVERAGE:
         doubts.append(f"the 80% ranges were wider than they need be, and held {coverage:.0%} of totals")
     if observed < _LEAST_OBSERVED:
-        doubts.append(f"only {observed:.0%} of the ranges end soon enough to have been checked")
+        share = f"only {observed:.0%}" if observed >= 0.01 else "under 1%"
+        doubts.append(f"{share} of the ranges end soon enough to have been checked")
     return doubts
 
 

@@ -14,6 +14,7 @@ from baserate.priors import Observations
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import concatenate
+from baserate.priors.wording import counted
 from baserate.sources.fetching import read_address
 from baserate.sources.formats.opening import read_table
 from baserate.sources.formats.parquet import is_parquet, parquet_batches, parquet_rows, with_other_columns
@@ -174,7 +175,7 @@ class _Reading:
         groups, joined = group_labels(list(self.labels), codes) if self._columns.by else (None, [])
         notes = [*ledger.examples(), *ledger.notes, *joined]
         if data.zeros:
-            notes.append(f"Totals of 0 ({data.zeros:,}) are kept, as less than the smallest other value.")
+            notes.append(f"A total of 0 is read as less than the smallest other total ({counted(data.zeros, 'row')}).")
         if self._columns.start and not data.censored.any() and not is_truncated:
             notes.append("No row is open. If the export leaves out unfinished items, forecasts will be too short.")
         if ledger.dropped["no value"] and seconds_in(self.reader.unit) and not data.censored.any():
