@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,9 @@ _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
     r"|avg|overall|total result|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
 )
+# Alone, "Max" may be a person.
+_STATISTIC = re.compile(r"(min|max)(imum)?:?|(count|n|sd|st(d|andard)?\.? ?dev\w*|variance|mode|range):?")
+_MOST_SUMMARIES, _MOST_SUBTOTALS = 12, 200
 # "Total minutes" may be a row of totals, and "Total Recall" a film: only its numbers can tell.
 _MAY_BE_SUM = re.compile(r"(grand )?(totals?|sum|summe|all|alle|count|overall|gesamt\w*)\b.*|.* totals?:?")
 _DATE_OR_KEY = re.compile(r"(?!1899|19[07]0)\d{1,4}([-/.])(\d\d?|[^\W\d]{3,})\1(?!1899|19[07]0)\d\d|[A-Z]+-\d+$")
@@ -39,7 +43,7 @@ def find_clutter(table: Table, names: Sequence[str]) -> tuple[np.ndarray, Counte
         keep[repeated] = False
     headings = _headings(table) & keep
     keep[headings] = False
-    totals = list({*_subtotals(table), *(row for row in np.flatnonzero(keep)[-4:] if _is_summary(table, row))})
+    totals = list({*_subtotals(table), *_summaries(table, np.flatnonzero(keep)[-_MOST_SUMMARIES:])})
     keep[totals] = False
     if len(rows := np.flatnonzero(keep)) > 3:
         totals += [row for row in rows[[0, -1]] if _is_labelled_sum(table, row, rows)]
@@ -65,12 +69,22 @@ def _text(column: pa.ChunkedArray, rows: np.ndarray) -> pa.Array:
     return Cells("", (column if len(rows) == len(column) else column.take(rows)).combine_chunks(), str).text
 
 
-def _is_summary(table: Table, row: int) -> bool:
+def _summaries(table: Table, last_rows: np.ndarray) -> list[int]:
+    """The rows labelled Total or Average near the end, and a closing block of statistics such as Min and Max."""
+    rows = last_rows.tolist()
+    sure = [row for row in rows if _is_labelled(table, row, _SUMMARY)]
+    block = list(takewhile(lambda row: row in sure or _is_labelled(table, row, _STATISTIC), reversed(rows)))
+    doubtful = [row for row in block if row not in sure]
+    is_block = len(doubtful) > 1 or (bool(block) and block[-1] in sure)
+    return [*(row for row in sure if row in rows[-4:]), *(block if is_block else ())]
+
+
+def _is_labelled(table: Table, row: int, labels: re.Pattern[str]) -> bool:
     if any(_DATE_OR_KEY.match(str(column[row].as_py())) for column in table.data.columns):
         return False  # A ticket may be titled "Average".
     for column in table.data.columns:
         if label := str(column[row].as_py() or "").strip():
-            if _SUMMARY.fullmatch(fold(label)):
+            if labels.fullmatch(fold(label)):
                 # A label that other rows share is a category, such as Total beside Male and Female.
                 return bool(pc.sum(pc.equal(column, column[row])).as_py() == 1)
             if not starts_with_number(label):
@@ -91,12 +105,18 @@ def _is_labelled_sum(table: Table, row: int, rows: np.ndarray) -> bool:
 
 
 def _subtotals(table: Table) -> Iterator[int]:
-    """Rows marked Subtotal, or "Bug Total" below the rows of Bug, as a spreadsheet inserts them."""
+    """Rows marked Subtotal, "Bug Total" below the rows of Bug, and "Total for Ann" where it sums the rows above."""
     for column in table.data.columns[:3]:
         if pa.types.is_large_string(column.type):
-            may_be = reduce(pc.or_, (pc.ends_with(column, end) for end in ("tal", "TAL", "nis", "NIS", "mme", "MME")))
+            ends = (pc.ends_with(column, end) for end in ("tal", "TAL", "nis", "NIS", "mme", "MME"))
+            may_be = reduce(pc.or_, ends, pc.starts_with(column, "Total "))
             rows = np.flatnonzero(may_be.fill_null(False).to_numpy())
-            for row in rows[matches(_text(column, rows), f"(?i)(?:{_SUBTOTAL}| (?:total|ergebnis))$")]:
+            rows = rows[matches(_text(column, rows), f"(?i)^total |(?:{_SUBTOTAL}| (?:total|ergebnis))$")]
+            for before, row in pairwise([-1, *rows.tolist()]):
                 label, above = (fold(column[index].as_py()) for index in (row, row - 1))
                 if re.fullmatch(_SUBTOTAL, label) or label.rpartition(" ")[0] == above:
-                    yield int(row)
+                    yield row
+                elif len(rows) <= _MOST_SUBTOTALS:
+                    section = np.arange(row - before)
+                    if _is_labelled_sum(table.take(section + before + 1), section[-1], section):
+                        yield row

@@ -100,7 +100,7 @@ def _layout_with(separator: str, skipped: bytes, head: bytes, needs: Sequence[st
     below = [row for row in rows[header.first_row :] if any(row)]
     if has_escapes(head[start:], separator, len(header.names)):
         below = [row for row in split(head[start:], separator, escapes=True).rows()[:HEADER_WITHIN] if any(row)]
-    if separator == SPACES and header.names[0] == "#" and below and len(below[0]) < len(header.names):
+    if separator == SPACES and header.names[0] in ("#", "#Fields:") and below and len(below[0]) < len(header.names):
         header = header._replace(names=header.names[1:])
     elif _has_row_names(header, below, separator, b"\n".join(above[-1:]), head[start:]):
         header = header._replace(names=["", *header.names])

@@ -16,7 +16,7 @@ from baserate.sources.formats.html_pages import is_html
 from baserate.sources.formats.html_tables import read_tables
 from baserate.sources.formats.json_records import is_json, read_json
 from baserate.sources.formats.parquet import is_parquet, read_parquet
-from baserate.sources.formats.text import as_utf8, opening_markup
+from baserate.sources.formats.text import as_utf8, encoding_of, opening_markup
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.formats.workbooks import is_workbook, read_sheets
 from baserate.sources.source import Document
@@ -43,7 +43,7 @@ def open_table(address: str | Path, needs: Sequence[str], notation: Notation = _
 
 def read_table(documents: Sequence[Document], needs: Sequence[str], notation: Notation) -> Table:
     """One table of all the unpacked documents."""
-    tables = [_read(document, needs, notation) for document in documents]
+    tables = [_with_encoding_named(_read(document, needs, notation), document) for document in documents]
     table = concatenate([table for table in tables if len(table)] or tables[:1], needs)
     pa.default_memory_pool().release_unused()  # What the readers held in passing is as large as the table.
     if not len(table):
@@ -59,6 +59,17 @@ def read_grids(document: Document, encoding: str = "") -> Mapping[str, Sequence[
     if is_html(document.content):
         return {f"table {number}": rows for number, rows in enumerate(read_tables(document.content, encoding), 1)}
     return None
+
+
+def _with_encoding_named(table: Table, document: Document) -> Table:
+    """Only Unicode can be told for certain, so the user hears of any other encoding that was assumed."""
+    content = document.content
+    if table.notation.encoding or content.isascii() or is_parquet(document) or is_workbook(content):
+        return table
+    if (name := encoding_of(content)).lower().startswith("utf"):
+        return table
+    note = f"The text is not Unicode, and was read as {name}. If its words look wrong, give --encoding, like cp1250."
+    return replace(table, notes=(*table.notes, note))
 
 
 def _read(document: Document, needs: Sequence[str], notation: Notation) -> Table:

@@ -7,9 +7,22 @@ import shutil
 from datetime import timedelta
 from typing import Any
 
-_USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "cp932", "gb18030"]
-# Western text has its accents among plain letters, and next to none of the bytes with which kana begin.
+_WESTERN = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_OTHER_SCRIPTS = ["cp1251", "koi8-r", "cp1253", "cp1255", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
+# Western text has its accents among plain letters. Left to choose, chardet reads a lone "café" as "cafй".
 _NOT_WESTERN = re.compile(rb"[\x80-\x9f\xa1-\xff]{3}|(?:^| )[\xb4-\xff][\xa1-\xff](?: |$)|[\x81-\x83\x86-\x90]")
+_ASCII = bytes(range(128))
+
+
+def encoding_of(content: bytes) -> str:
+    """chardet expects prose, so it is shown each word that is not ASCII once, without the digits of a table."""
+    import chardet
+
+    start = max(len(content) - len(content.lstrip(_ASCII)) - 40, 0)
+    words = re.findall(rb"[\x40-\xff]+", content[start : content.find(b"\n", start + 2**20) + 1 or None])
+    sample = b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
+    possible = _WESTERN + _OTHER_SCRIPTS if _NOT_WESTERN.search(sample) else _WESTERN
+    return chardet.detect(sample + b"\n", include_encodings=possible)["encoding"] or "utf-8"
 
 
 def decode(content: bytes, encoding: str = "") -> str:
@@ -47,18 +60,5 @@ def as_text(cell: Any) -> str:
 
 
 def _opened(content: bytes, encoding: str, newline: str | None) -> io.TextIOWrapper:
-    name = encoding or _detected(content)
-    if not encoding and not name.lower().startswith("utf") and (first := re.search(rb"[\x80-\xff]", content)):
-        # In a table, a few labels repeat among digits, which misleads a detector that expects prose.
-        words = re.findall(rb"[\x40-\xff]+", content[max(first.start() - 40, 0) : first.start() + 2**20])
-        foreign = b" ".join(dict.fromkeys(word for word in words if not word.isascii()))
-        name = _detected(foreign) if _NOT_WESTERN.search(foreign) else "cp1252"
-    return io.TextIOWrapper(io.BytesIO(content), name, "strict" if encoding else "replace", newline)
-
-
-def _detected(content: bytes) -> str:
-    import chardet
-
-    return (
-        chardet.detect(content, include_encodings=_USUAL_ENCODINGS, max_bytes=len(content) + 1)["encoding"] or "utf-8"
-    )
+    errors = "strict" if encoding else "replace"
+    return io.TextIOWrapper(io.BytesIO(content), encoding or encoding_of(content), errors, newline)

@@ -21,13 +21,19 @@ from baserate.sources.formats.text import as_text, as_utf8, decode
 from baserate.sources.formats.unpacking import unpack
 from baserate.sources.source import Document, SourceError
 
-_SURVIVORS = re.compile(r"l ?\(?x\)?$|number (of lives|surviving|of survivors)", re.IGNORECASE)
+_SURVIVORS = re.compile(
+    r"((fe)?males?[ _])?l ?\(?x\)?([ _](fe)?males?)?$|number (of lives|surviving|of survivors)", re.IGNORECASE
+)
 _AGE_HEADER = re.compile(r"x$|(exact )?age\b", re.IGNORECASE)
-_AGE = re.compile(r"(\d{1,3})(?:\.0+)? ?(?:[-–—] ?\d+|(\+|(?:years )?(?:and|or) (?:older|over)))?\.?", re.IGNORECASE)
-_SEX = re.compile(r"\b(?:(male|men)|female|women)s?\b", re.IGNORECASE)
+_AGE = re.compile(
+    r"(\d{1,3})(?:\.0+)? ?(?:(?:[-–—]|to) ?\d+)?(?: ?years?)? ?(\+|(?:and|or) (?:older|over))?(?: ?years?)?\.?",
+    re.IGNORECASE,
+)
+_FIRST_YEAR = re.compile(r"^(?:<|under|less than) ?1\b", re.IGNORECASE)
+_SEX = re.compile(r"(?<![^\W_])(?:(male|men|^m$)|female|women|^f$)s?(?![^\W_])", re.IGNORECASE)
 _TITLE_YEAR = re.compile(r"life table(?:,| for [^,<\n]{1,99},) (\d{4})", re.IGNORECASE)
 _PERIOD = re.compile(r"\b(?:1[789]|20)\d\d(?: ?(?:[-–/]|to) ?(?:1[789]|20)\d\d)?\b")
-_MENTION = re.compile(r"\bl ?\(?x\b|number\s+(of\s+lives|surviving|of\s+survivors)", re.IGNORECASE)
+_MENTION = re.compile(r"(?<![a-z])l ?\(?x(?![a-z])|number\s+(of\s+lives|surviving|of\s+survivors)", re.IGNORECASE)
 _GROUPED_DIGITS = re.compile(r"\d{1,3}([, ]\d{3})+(\.\d+)?")
 _ROWS_ABOVE_DATA = 30
 _LARGEST_TABLE = 16 * MEBIBYTE
@@ -142,7 +148,10 @@ def _columns(address: str, rows: Sequence[Row], top: int, title: str, title_peri
     """Each column of survivors under the header in row `top`, split by the Year and Sex columns if there are any."""
     names, above = _texts(rows[top]), _texts(rows[top - 1]) if top else []
     ages = [column for column, name in enumerate(names) if _AGE_HEADER.match(name)]
-    year, sex = (next((at for at, name in enumerate(names) if name.casefold() == key), None) for key in ("year", "sex"))
+    year, sex = (
+        next((at for at, name in enumerate(names) if name.casefold() in keys), None)
+        for keys in (("year", "period"), ("sex", "gender"))
+    )
     in_title = set(_sexes(title))
     columns = [column for column, name in enumerate(names) if _SURVIVORS.match(name)]
     # L(x) is the years lived. Only where the header's case is lost does its place after l(x) tell them apart.
@@ -153,9 +162,9 @@ def _columns(address: str, rows: Sequence[Row], top: int, title: str, title_peri
         parts: dict[tuple[str, str], dict[int, tuple[str, Any]]] = {}
         for number, row in enumerate(rows[top + 1 :], top + 2):
             cells = [*row, *[""] * (len(names) - len(row))]
-            if _AGE.fullmatch(label := as_text(cells[age]).strip()):
+            if _AGE.fullmatch(label := _FIRST_YEAR.sub("0", as_text(cells[age]).strip())):
                 period = title_period if year is None else as_text(cells[year]).strip()
-                whose = named[-1:] if sex is None else _sexes(as_text(cells[sex]))[:1]
+                whose = named[-1:] if sex is None else _sexes(as_text(cells[sex]).strip())[:1]
                 parts.setdefault((period, "".join(whose)), {})[number] = (label, cells[column])
         yield from (_Survivors(address, *key, part) for key, part in parts.items())
 

@@ -21,7 +21,7 @@ from baserate.sources.readers.rounding import rounding_of
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.statuses import unfamiliar_states
 from baserate.sources.readers.window import read_window
-from baserate.sources.values.amounts import read_amounts, refuse_asterisks
+from baserate.sources.values.amounts import read_amounts, refuse_footnote_marks
 from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
 from baserate.sources.values.column_names import unit_in_name
 from baserate.sources.values.conditions import Test, parse_flag
@@ -207,7 +207,7 @@ class RowReader:
             lower, upper = self._amounts(table, cells, keep)
             self.ledger.drop(keep, np.isnan(lower), "no value")
             if flagged is None:
-                refuse_asterisks(cells, keep)
+                refuse_footnote_marks(cells, keep)
         return lower, upper if flagged is None else np.where(flagged, upper, np.inf)
 
     def _amounts(self, table: Table, cells: Cells, keep: Bools, may_run: bool = False) -> tuple[Floats, Floats]:
@@ -219,6 +219,8 @@ class RowReader:
         refuse_placeholder_numbers(cells, np.where(keep, amounts.lower, np.nan), table.notation)
         self.ledger.drop(keep, amounts.lower < 0, "negative", cells.cite)
         stated, timed = unit_in_name(cells.name, table.names), keep & amounts.is_time
+        if not stated and amounts.unreadable[0] and seconds_in(word := cells.text[0].as_py().strip("[]()")):
+            stated = unit_name(word)  # Instruments write a row of units under the names.
         if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():
             raise InputError(
                 f"{cells.cite(int(timed.argmax()))} has a unit, but {cells.cite(int(plain.argmax()))} has none. "

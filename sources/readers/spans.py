@@ -9,7 +9,7 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.ledger import Ledger
-from baserate.sources.values.start_and_end import read_span
+from baserate.sources.values.start_and_end import read_span, span_cells
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import format_time, read_time
 from baserate.sources.values.units import DAY, seconds_in
@@ -31,7 +31,7 @@ class Spans:
 
     def __init__(self, table: Table, columns: Columns) -> None:
         self._table, self._columns = table, columns
-        self.cells = [table.cells(columns.start), table.cells(columns.end)]
+        self.cells = span_cells(table, columns.start, columns.end)
         self.start, self.end = read_span(self.cells[0], self.cells[1], table.notation)
         self.seen: Floats = np.full(len(table), np.nan)
         """When each row was last seen. An `Export` works that out."""
@@ -75,6 +75,8 @@ class Spans:
             ledger.suspect_no_end(keep & ~np.isnan(start) & impossible, self.cells[1])
         for cells, times in zip(self.cells, (self.start, self.end), strict=True):
             ledger.drop_unreadable(keep, times.unreadable, "unreadable time", cells)
+            if times.unreadable.any() and np.isnan(times.seconds).all():
+                ledger.hint = "Check the columns, or give the times' format, like --dates '%d %b %Y %H%M'."
         ledger.drop(keep, np.isnan(start), "no start")
         ledger.drop(keep, end < start, "ends before it starts", self.cells[1].cite)
         ledger.drop(keep, start > self.seen, "starts after --as-of")

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.values.cells import Cells, distinct, matches, tidy, to_numpy
-from baserate.sources.values.column_names import clock_in_name, unit_in_name, units_in_name
+from baserate.sources.values.column_names import clock_in_name, unit_in_name, units_hinted, units_in_name
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.placeholders import without_missing
-from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in
+from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in, unit_name
 from baserate.sources.values.written_times import durations_as_dates
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -47,11 +47,8 @@ class Amounts:
     def in_unit(self, cells: Cells, unit: str, plain_unit: str) -> tuple[Floats, Floats]:
         """The bounds in `unit`. Plain numbers are in `plain_unit` where both are units of time, else in `unit`."""
         size, plain_size = seconds_in(unit), seconds_in(plain_unit)
-        if size and len(units := units_in_name(cells.name)) > 1 and (self.lower[~self.is_time] > 0).any():
-            raise InputError(
-                f"The name {cells.name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
-                "Rename the column, or leave out --unit."
-            )
+        if size and (self.lower[~self.is_time] > 0).any():
+            _refuse_unclear_unit(cells.name, unit)
         if not self.is_time.any() and (not size or plain_size in (None, size)):
             return self.lower, self.upper
         if not size:
@@ -71,6 +68,7 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
     cells, nowhere = without_missing(cells, notation), np.zeros(len(cells), dtype=bool)
     if (seconds := cells.seconds()) is not None:
         return Amounts(seconds, seconds, ~cells.missing, nowhere)
+    cells = _as_named(cells)
     if cells.is_numeric:
         values = cells.floats()
         return Amounts(values, values, nowhere, nowhere)
@@ -106,13 +104,38 @@ def read_amounts(cells: Cells, notation: Notation, unit: str = "", keep: Bools |
     return Amounts(lower, upper, is_time, np.isnan(lower) & ~cells.missing)
 
 
-def refuse_asterisks(cells: Cells, keep: Bools) -> None:
+def refuse_footnote_marks(cells: Cells, keep: Bools) -> None:
     """Survival tables write 276* for an item that has not finished, and other tables for one with a footnote."""
-    if not cells.is_typed and (starred := keep & to_numpy(pc.ends_with(cells.text, "*"))).any():
+    for mark in "" if cells.is_typed else "*†":
+        if (marked := keep & to_numpy(pc.ends_with(cells.text, mark))).any():
+            raise InputError(
+                f"The {mark} of {cells.cite(int(marked.argmax()))} may mark an unfinished item. If so, add "
+                f"--event \"'{cells.name}' not contains '{mark}'\"; if not, --event \"'{cells.name}' is not empty\"."
+            )
+
+
+def _refuse_unclear_unit(name: str, unit: str) -> None:
+    if len(units := units_in_name(name)) > 1:
         raise InputError(
-            f"The asterisk of {cells.cite(int(starred.argmax()))} may mark an unfinished item. If so, add "
-            f"--event \"'{cells.name}' not contains '*'\"; if not, --event \"'{cells.name}' is not empty\"."
+            f"The name {name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
+            "Rename the column, or leave out --unit."
         )
+    if (hinted := units_hinted(name)) and unit_name(unit) not in hinted:
+        raise InputError(
+            f"The name {name!r} may mean {' or '.join(hinted)}, so its numbers cannot be taken as {unit}. "
+            f"Give {' or '.join(f'--unit {each}' for each in hinted)}, or write the unit out in the name."
+        )
+
+
+def _as_named(cells: Cells) -> Cells:
+    """Under "hh.mm", 1.30 is an hour and a half; under "dd:hh:mm", 01:02:03 starts with days."""
+    if re.search(r"(?i)\bdd?:hh?:mm?\b(?!:)", cells.name):
+        return Cells(cells.name, pc.replace_substring_regex(cells.text, r"^(\d+):(\d+:\d+)$", r"\1-\2"), cells.locate)
+    if clock_in_name(cells.name) and re.search(r"(?i)h\.mm|m\.ss", cells.name):
+        # A spreadsheet holds 1.30 as 1.3, and 1.00 as 1.
+        text = pc.replace_substring_regex(cells.text, r"^(\d+)(?:[.,](\d\d?))?$", r"\1:\200")
+        return Cells(cells.name, pc.replace_substring_regex(text, r"^(\d+:\d\d)0+$", r"\1"), cells.locate)
+    return cells
 
 
 def _unit_of_m(cells: Cells, unit: str) -> str:

@@ -1,8 +1,9 @@
-"""What a column's name says about its cells: their unit of time, and what a clock such as 1:30 means."""
+"""What a column's name says about its cells: their unit of time, and how their clocks are laid out."""
 
 import re
 from collections.abc import Sequence
 
+from baserate.sources.values.cells import fold
 from baserate.sources.values.units import seconds_in, unit_name
 
 _TIME_WORD = "(?:duration|time|wait|elapsed|latency|delay|resolution|tenure|ttr|dauer|zeit|durée)"
@@ -16,13 +17,15 @@ _UNIT_IN_NAME = (
     r"[(\[](?:in )?(\w\w+|[^m])\.?[)\]]",
     r"\b(?:in|en|em) (\w\w+|[hs]$)",
     rf"(?:\b|{_TIME_WORD})({_PLURALS})\b",
-    r". (ms|[mu]sec|ns|sec|s|hr|yr|mos)$",
+    r"(?:. |^)([muμn]s|[mu]sec|sec|hr|yr|mos|мин|сек)$|. (s)$|^(min)$|^t (min|h|d)$|, (ч|с)$",
     rf"{_TIME_WORD},? (min|h|d|us|second|minute)$|\bage (d|day)$|\bduration (hour|day)$",
-    rf"{_TIME_WORD}[ -]?(ms)\b|^(ms)(?:$| {_TIME_WORD})",
+    rf"{_TIME_WORD}[ -]?(ms)\b|^(ms) {_TIME_WORD}",
 )
 _NOT_THE_UNIT = re.compile(r"(?:\bper |/ ?)\w+|\b\d+[ -]?[^\W\d]+|\b(?:within|during|outside|excluding) [\w ]+")
 # "Time / ms" is a time, but "Requests / s" is a rate.
 _UNIT_AFTER_SLASH = re.compile(rf"(?:^t|{_TIME_WORD}) ?/ ?([mnu]?s|sec|min|h)$", re.I)
+_LONE_LETTER = re.compile(rf"(?:^|(?:^t|{_TIME_WORD}|\bage)[ _.,(\[]+)([msh])[)\]]?$", re.I)
+_MEANINGS = {"m": ["minutes", "months"], "s": ["seconds"], "h": ["hours"]}
 
 
 def unit_in_name(column: str, beside: Sequence[str] = ()) -> str:
@@ -37,7 +40,7 @@ def unit_in_name(column: str, beside: Sequence[str] = ()) -> str:
 
 
 def units_in_name(column: str) -> list[str]:
-    words = _NOT_THE_UNIT.sub("", re.sub(r"(?<=[a-z])(?=[A-Z])|[_.](?![)\]])", " ", column).casefold())
+    words = _NOT_THE_UNIT.sub("", fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.](?![)\]])", " ", column)))
     words += "".join(f" ({unit})" for unit in _UNIT_AFTER_SLASH.findall(column))
     # "Business hours" is the unit only where the name has no other.
     for text in (re.sub(r"(?:business|working|office|calendar) (?:hours|days)", "", words), words):
@@ -48,7 +51,13 @@ def units_in_name(column: str) -> list[str]:
     return []
 
 
+def units_hinted(column: str) -> list[str]:
+    """What the letter in a name such as "Duration (m)" may stand for, where the name states no unit."""
+    found = None if units_in_name(column) else _LONE_LETTER.search(column)
+    return _MEANINGS[found[1].lower()] if found else []
+
+
 def clock_in_name(column: str) -> str:
     """Either "h:m" or "m:s", for a name such as "Time (hh:mm)"; else empty."""
-    stated = re.search(r"(?<!:)\b(?:(hh?:mm?)|mm?:ss?)\b(?!:)", column, re.I)
+    stated = re.search(r"(?<![:.])\b(?:(hh?:mm?|hh?\.mm)|mm?:ss?|mm?\.ss)\b(?![:.]\w)", column, re.I)
     return "" if not stated else "h:m" if stated[1] else "m:s"

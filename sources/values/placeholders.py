@@ -13,11 +13,14 @@ from baserate.sources.values.notation import Notation
 from baserate.sources.values.units import DAY
 
 _NINES = [10.0**digits - last for digits in range(3, 20) for last in (1, 0.1, 0.01)]
+# Surveys write all eights beside all nines, and a spreadsheet may cut nines to 9.99E+08.
+_NINES += [float(text) for digits in range(4, 12) for text in ("8" * digits, f"9.99e{digits + 2}")]
 _LIMITS = [2.0**bits - less for bits in (31, 32, 53, 63, 64) for less in (0, 1, 2)] + [32767, 65535]
 # In seconds: 99:59:59, 999:59:59, 9999:59:59, and MySQL's longest time.
 _LONGEST_CLOCKS = [hours * 3600 - 1 for hours in (100, 1000, 10_000, 839)]
 _NUMBERS = np.array([99, *_NINES, *_LIMITS, *_LONGEST_CLOCKS, 2147483.647, 4294967.295])
 _LARGEST_REAL = 1e30
+_FAR_FUTURE = 2e9
 # For "no date", programs write the first or last day of their calendar.
 _CALENDAR_ENDS = "0001-01-01 1753-01-01 1899-12-30 1900-01-01 1904-01-01 1970-01-01 2079-06-06 2099-12-31 2262-04-11"
 _CALENDAR_ENDS += " 2999-12-31 4712-12-31 9999-01-01 9999-09-09 9999-12-31"
@@ -68,23 +71,31 @@ def refuse_placeholder_numbers(cells: Cells, values: Floats, notation: Notation)
 
 def clear_calendar_ends(columns: Sequence[Floats]) -> None:
     """Sets to NaN, in place, each calendar's end that has no ordinary time within ten years of it."""
-    for day in _lone_days(columns, _CALENDAR_ENDS, 3653 * DAY):
+    for day in _lone_days(columns, _seconds(_CALENDAR_ENDS), 3653 * DAY):
         for column in columns:
             column[np.abs(column - day) < 2 * DAY] = np.nan
 
 
 def refuse_placeholder_days(cells: Sequence[Cells], columns: Sequence[Floats], notation: Notation) -> None:
-    """Stops at a day such as 2038-01-19 that has no ordinary time within five years of it."""
-    for day in _lone_days(columns, _DOUBTFUL_DAYS, 1826 * DAY):
+    """Stops at a day such as 2038-01-19 that has no ordinary time within five years of it.
+
+    Any far later end that several rows share is one too, such as Outlook's 4501-01-01.
+    """
+    latest = np.fmax.reduce(columns[-1], initial=-np.inf)
+    shared = [latest] if latest > _FAR_FUTURE and np.count_nonzero(columns[-1] == latest) > 1 else []
+    for day in _lone_days(columns, np.append(_seconds(_DOUBTFUL_DAYS), shared), 1826 * DAY):
         for column_cells, column in zip(cells, columns, strict=True):
             rows = np.abs(column - day) < 2 * DAY
             # In a short table of old dates, any one of them may stand alone.
-            if rows.any() and (day > 2e9 or sum(np.count_nonzero(each > day) for each in columns) > 40):
+            if rows.any() and (day > _FAR_FUTURE or sum(np.count_nonzero(each > day) for each in columns) > 40):
                 _refuse(column_cells, rows, notation)
 
 
-def _lone_days(columns: Sequence[Floats], days: str, reach: float) -> list[float]:
-    known = np.array(days.split(), dtype="datetime64[s]").astype(float)
+def _seconds(days: str) -> Floats:
+    return np.array(days.split(), dtype="datetime64[s]").astype(float)
+
+
+def _lone_days(columns: Sequence[Floats], known: Floats, reach: float) -> list[float]:
     low = min((np.fmin.reduce(column, initial=np.inf) for column in columns), default=np.inf)
     high = max((np.fmax.reduce(column, initial=-np.inf) for column in columns), default=-np.inf)
     days_within = known[(low - 2 * DAY < known) & (high + 2 * DAY > known)]

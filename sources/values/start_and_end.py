@@ -1,15 +1,38 @@
 """A start column and an end column, read together."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from baserate.priors.errors import InputError
 from baserate.sources.values import placeholders
 from baserate.sources.values.cells import Cells, matches
 from baserate.sources.values.notation import Notation
+from baserate.sources.values.table import Table
 from baserate.sources.values.times import Times, in_one_zone, times_as_written
 from baserate.sources.values.units import DAY
 from baserate.sources.values.zones import in_repeated_hour, second_reading
+
+_DATE_FOR_TIME = {"time": "date", "uhrzeit": "datum", "zeit": "datum", "heure": "date", "hora": "fecha"}
+_ENOUGH_CLOCKS = 16
+
+
+def span_cells(table: Table, start: str, end: str) -> list[Cells]:
+    """The two columns. Times of day are joined to their dates where both have some, as "End time" has "End date"."""
+    clocks = [table.cells(start), table.cells(end)]
+    names = [re.sub("|".join(_DATE_FOR_TIME), lambda word: _DATE_FOR_TIME[word[0]], c.name.lower()) for c in clocks]
+    are_split = all(name != cells.name.lower() and table.has(name) for name, cells in zip(names, clocks, strict=True))
+    if not are_split or not all(matches(cells.sample.text, r"^\d\d?:\d\d").all() for cells in clocks):
+        return clocks
+    joined = []
+    for days, cells in zip(map(table.cells, names), clocks, strict=True):
+        dates = pc.replace_substring_regex(days.text, r"(?:[ T]00:00[:.0]*)?$", " ", max_replacements=1)
+        text = pc.binary_join_element_wise(dates, cells.text, pa.scalar("", pa.large_string()))
+        joined.append(Cells(cells.name, text, cells.locate).only(~(days.missing & cells.missing)))
+    return joined
 
 
 def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
@@ -18,7 +41,11 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
     if first.kind == "numbers" or last.kind == "numbers":
         for cells, times in zip((start, end), read, strict=True):
             placeholders.refuse_placeholder_numbers(cells, times.seconds, notation)
+        if not notation.dates and first.kind == last.kind:
+            _refuse_unknown_count(start, first)
         return in_one_zone([start, end], read, notation)
+    if "%" not in notation.dates and first.kind == "dates" and not start.is_typed:
+        _refuse_twelve_hour_clock(start, read)
     placeholders.refuse_placeholder_days([start, end], [first.seconds, last.seconds], notation)
     if not any(((times.seconds < 0) | (times.seconds > DAY)).any() for times in read):
         # With times of day alone, an end at 00:30 follows a start at 23:00.
@@ -32,6 +59,30 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
     elif len(early := early[last.seconds[early] // 3600 == first.seconds[early] // 3600]):
         last.seconds[early] += 3600 * in_repeated_hour(last.seconds[early])
     return [first, last]
+
+
+def _refuse_unknown_count(start: Cells, times: Times) -> None:
+    """Numbers that huddle far from zero count from some calendar's first day, in steps that need not be --unit."""
+    low, high = np.fmin.reduce(times.seconds, initial=np.inf), np.fmax.reduce(times.seconds, initial=-np.inf)
+    if 1e6 < low <= high < 1.1 * low:
+        raise InputError(
+            f"{start.cite(int(np.nanargmin(times.seconds)))} looks like a time, but its calendar is not known. "
+            "Give --dates numbers, with the --unit that these numbers count, such as days or microseconds."
+        )
+
+
+def _refuse_twelve_hour_clock(start: Cells, read: list[Times]) -> None:
+    """Hours that run from 12 to 1, and are never 0 or past 12, have lost their AM and PM."""
+    if matches(start.sample.text, r"(?i)\d\s*[ap]\.?\s?m?\b|[午오]").any():
+        return
+    seconds = np.concatenate([times.seconds[~times.zoned][:: len(start) // 5000 + 1] for times in read])
+    hours = seconds[~np.isnan(seconds)] % DAY // 3600
+    if len(hours) >= _ENOUGH_CLOCKS and 1 <= hours.min() <= 2 and hours.max() == 12:
+        raise InputError(
+            f"The times in {start.name!r} run only from 1 to 12 o'clock, so they seem to lack AM and PM. "
+            "Export them with those, or with a 24-hour clock. If they are all before 13:00, say so with a format "
+            "that has %H, like --dates '%Y-%m-%d %H:%M:%S'."
+        )
 
 
 def _to_one_precision(start: Cells, first: Times, last: Times) -> list[Times]:

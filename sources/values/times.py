@@ -23,7 +23,11 @@ from baserate.sources.values.zones import to_utc
 
 _ZERO_DATE = r"^(?:0000-00-00|0?0[./]0?[01][./](?:1900|0000)|0?1/0?0/1900)"
 _COMPACT_NUMBER = r"^(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?$"
-_JSON_DATE = r"^\\?/Date\((-?\d+)(?:[+-]\d{4})?\)\\?/$"
+# Microsoft's and MongoDB's JSON, a web server's log, text kept from Excel, and a date that pandas held as a float.
+_WRAPPED = (
+    r'^(?:\\?/Date\((-?\d+)(?:[+-]\d{4})?\)\\?/|\{"\$date": (?:\{"\$numberLong": )?"?([^"{}]+)"?\}+'
+    r'|\[(.*:.*)\]|="(.*)"|(\d{5,8}|\d{12}|\d{14})\.0)$'
+)
 _AFTER_YEAR_9999 = 2.54e11
 # Counts of 100 nanoseconds: the seconds from their first day to 1970.
 _TICKS_BEFORE_1970 = {"ticks": 62_135_596_800, "filetime": 11_644_473_600}
@@ -100,10 +104,9 @@ def _from_typed(cells: Cells) -> Times:
 
 
 def _unwrapped(cells: Cells) -> Cells:
-    """Microsoft's JSON wraps Unix times as /Date(1773099360000)/."""
-    if cells.is_typed or not matches(cells.sample.text, _JSON_DATE).any():
+    if cells.is_typed or not matches(cells.sample.text, _WRAPPED).any():
         return cells
-    return Cells(cells.name, pc.replace_substring_regex(cells.text, _JSON_DATE, r"\1"), cells.locate)
+    return Cells(cells.name, pc.replace_substring_regex(cells.text, _WRAPPED, r"\1\2\3\4\5"), cells.locate)
 
 
 def _number_kind(cells: Cells, notation: Notation) -> str:

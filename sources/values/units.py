@@ -15,10 +15,10 @@ _TIME_UNITS = {
     "nanoseconds": (1e-9, "ns nanosecond nanos"),
     "microseconds": (1e-6, "us μs usec usecs microsecond micros"),
     "milliseconds": (1e-3, "ms msec msecs millisecond millis"),
-    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos 秒"),
-    "minutes": (60.0, "m min mins minute minuten minuto minutos 分 分钟"),
-    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間"),
-    "days": (DAY, "d day tag tage jour jours día días dia dias 天 日"),
+    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos 秒 с сек"),
+    "minutes": (60.0, "m min mins minute minuten minuto minutos 分 分钟 мин"),
+    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間 ч"),
+    "days": (DAY, "d day tag tage jour jours día días dia dias 天 日 дн"),
     "weeks": (7 * DAY, "w wk wks week woche wochen semaine semaines semana semanas"),
     "months": (YEAR / 12, "mo mos mon mons month monat monate mois mes meses"),
     "years": (YEAR, "y yr yrs year jahr jahre an ans año años"),
@@ -30,7 +30,7 @@ _SCALES |= {"b": 1e9, "bn": 1e9, "mrd": 1e9, "billion": 1e9, "trillion": 1e12}
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)"
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _QUANTITY = re.compile(rf"({CURRENCY})? ?({_NUMBER}) ?([^\W\d]*|%)\.? ?({CURRENCY})?")
-_TERM = re.compile(rf"({_NUMBER}) ?([^\W\d]+)\.?,? ?(?:and )?")
+_TERM = re.compile(rf"({_NUMBER}) ?([^\W\d]+)\.?(?:,|:(?=\d+ ?[^\W\d]))? ?(?:and )?")
 _SIXTIETHS = r"([0-5]?\d(?:\.\d+)?)"
 # Days may come first, as in Slurm's 1-04:18:35, HTCondor's 1+04:18:35, Oracle's 01 04:18:35 and .NET's 1.04:18:35.
 _CLOCK = re.compile(rf"(?:(\d+)(?:[-+ ]|[.:](?=\d+:\d+:)))?(\d+):{_SIXTIETHS}(?::{_SIXTIETHS})?")

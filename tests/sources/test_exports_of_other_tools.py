@@ -227,3 +227,104 @@ def test_digits_that_a_spreadsheet_has_lost_stop_the_run(fit):
 def test_ruled_tables(fit, rule, row):
     lines = [row.format("job", "wait"), rule, *(row.format(*pair) for pair in enumerate(MINUTES)), rule, ""]
     assert fit("\n".join(lines), "--value", "wait") == MEAN
+
+
+@pytest.mark.parametrize(
+    ("encoding", "label"),
+    [("cp949", "문의 사항"), ("koi8-r", "Ошибка сервера"), ("cp1253", "Σφάλμα"), ("euc_jp", "問い合わせ")],
+)
+def test_other_scripts_are_detected_and_the_encoding_is_named(encoding, label):
+    text = f"name,wait\n{label},5\n"
+    table = read_table([Document("log", text.encode(encoding))], ["name"], Notation())
+    assert table.text("name").tolist() == [label]
+    assert "--encoding" in table.notes[0]
+    assert not read_table([Document("log", text.encode())], ["name"], Notation()).notes
+
+
+def written(spelling):
+    return log(*([time.strftime(spelling) for time in times] for times in (STARTS, ENDS)))
+
+
+@pytest.mark.parametrize("spelling", ["[%d/%b/%Y:%H:%M:%S +0000]", '="%F %R"', '{"$date": "%FT%TZ"}', "%Y%m%d%H%M.0"])
+def test_wrapped_times(fit, spelling):
+    assert fit(written(spelling), *SPAN) == MEAN
+
+
+def test_a_twelve_hour_clock_needs_am_and_pm(fit):
+    assert "AM and PM" in fit(written("%F %I:%M"), *SPAN)
+    assert fit(written("%F %I:%M %p").replace("M", ""), *SPAN) == MEAN
+    mornings = log(*([f"2025-01-{day:02} {hour:02}:{day * (hour > 1):02}" for day in range(1, 21)] for hour in (1, 12)))
+    assert fit(mornings, *SPAN, "--dates", "%Y-%m-%d %H:%M") == pytest.approx(670.5)
+
+
+def test_times_of_day_are_joined_to_their_dates(fit):
+    rows = [(start.date(), start.time(), end.date(), end.time()) for start, end in zip(STARTS, ENDS, strict=True)]
+    text = as_csv([("Start date", "Start time", "End date", "End time"), *rows, ("2025-11-30", "23:00:00", "", "")])
+    found = fit(text, "--start", "Start time", "--end", "End time", "--unit", "minutes", "--as-of", "2025-12-01")
+    assert found == pytest.approx((sum(MINUTES) + 60) / 40)
+
+
+def test_an_unknown_calendar_needs_its_step(fit):
+    julian = log(*(pd.DatetimeIndex(times).to_julian_date() for times in (STARTS, ENDS)))
+    assert "--dates numbers" in fit(julian, *SPAN)
+    assert fit(julian, *SPAN[:4], "--dates", "numbers", "--unit", "days") * 1440 == MEAN
+
+
+def test_a_far_end_that_rows_share_is_a_placeholder(fit):
+    assert "--missing '4501-01-01" in fit(log(STARTS, [datetime(4501, 1, 1)] * 2 + ENDS[2:]), *SPAN)
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling"),
+    [
+        ("min", "{minutes}"), ("sec", "{seconds}"), ("latency_µs", "{seconds}000000"), ("Время, мин", "{minutes}"),
+        ("所要時間（分）", "{minutes}"), ("Took (hh.mm)", "{hours}.{m:02}"), ("Took (mm.ss)", "{minutes}"),
+        ("Took (dd:hh:mm)", "{d:02}:{h:02}:{m:02}"), ("wait", "{d}d:{h}h:{m}m"),
+    ],
+)  # fmt: skip
+def test_what_a_name_says_of_its_cells(fit, name, spelling):
+    cells = [
+        spelling.format(minutes=n, seconds=60 * n, hours=n // 60, d=n // 1440, h=n // 60 % 24, m=n % 60)
+        for n in MINUTES
+    ]
+    assert fit(as_csv([("job", name), *enumerate(cells)]), "--value", name, "--unit", "hours") * 60 == MEAN
+
+
+@pytest.mark.parametrize("name", ["Duration (m)", "wait_m"])
+def test_a_lone_m_is_minutes_or_months_and_nothing_else(fit, name):
+    text = as_csv([("job", name), *enumerate(MINUTES)])
+    assert "--unit minutes or --unit months" in fit(text, "--value", name, "--unit", "hours")
+    assert fit(text, "--value", name, "--unit", "months") == MEAN
+
+
+def test_a_row_of_units_under_the_names(fit):
+    text = as_csv([("job", "wait"), ("", "[min]"), *enumerate(MINUTES)])
+    assert fit(text, "--value", "wait", "--unit", "hours") * 60 == MEAN
+
+
+@pytest.mark.parametrize(("cell", "option"), [("70†", "--event"), ("88888888", "--missing"), ("9.99E+08", "--missing")])
+def test_a_mark_among_the_totals_stops_the_run(fit, cell, option):
+    assert option in fit(as_csv([("job", "wait"), *enumerate([*MINUTES, cell])]), "--value", "wait")
+
+
+@pytest.mark.parametrize("label", ["Team {} Total", "Total for {}"])
+def test_subtotals_are_known_by_their_sums(fit, label):
+    rows = [("Total Recall" if row == 9 else f"job {row}", length) for row, length in enumerate(MINUTES)]
+    rows = [*rows[:5], (label.format("A"), sum(MINUTES[:5])), *rows[5:]]
+    assert fit(as_csv([("name", "wait"), *rows]), "--value", "wait") == MEAN
+
+
+def test_a_block_of_statistics_is_left_out_but_not_a_person_named_max(fit):
+    rows = [
+        ("name", "wait"),
+        *((f"job {row}", length) for row, length in enumerate(MINUTES[:-1])),
+        ("Max", MINUTES[-1]),
+    ]
+    assert fit(as_csv([*rows, ("Total", sum(MINUTES))]), "--value", "wait") == MEAN
+    block = [(name, 7) for name in ("Mean", "Median", "Std dev", "Minimum", "Count")]
+    assert fit(as_csv([*rows[:-1], ("last", MINUTES[-1]), *block]), "--value", "wait") == MEAN
+
+
+def test_the_fields_of_a_web_server_s_log(fit):
+    lines = "".join(f"{start} GET {length}\n" for start, length in zip(STARTS, MINUTES, strict=True))
+    assert fit(f"#Version: 1.0\n#Fields: date time method time-taken\n{lines}", "--value", "time-taken") == MEAN

@@ -50,6 +50,8 @@ def test_real_tables(shared, name, mean, last_year):
     "text",
     [
         ABRIDGED,
+        "Age group,lx\n<1 year,100000\n1-4 years,99000\n5 to 79 years,95000\n80+ years,40000\n",
+        "Period,Age,lx\n1990-92,0,9\n1990-92,1+,5\n2000-02,0,1e5\n2000-02,1,99e3\n2000-02,5,95e3\n2000-02,80+,4e4\n",
         "L(x);l(x);x\n9;100.000;0\n8;99.000;1\n7;95.000;5\n6;40.000;80+\n",
         'Table 1,,\n,,\nAge (years),"Number surviving\nto age x"\n,lx\n0–1,"100,000"\n1–5,"99,000"\n5–80,"95,000"\n'
         '80 and over,"40,000"\nSOURCE: nobody\n',
@@ -131,7 +133,11 @@ def test_the_sexes_may_be_sheets_or_a_column():
             sheet.append(row)
     book.save(file)
     long = b"Sex,Age,lx\nMale,0,100\nFemale,0,100\nMale,90,30\nFemale,90,40\n"
-    for content in (file.getvalue(), long):
+    letters, wide = (
+        long.replace(b"Male", b"M").replace(b"Female", b"F"),
+        b"age,lx_male,lx_female\n0,100,100\n90,30,40\n",
+    )
+    for content in (file.getvalue(), long, letters, wide):
         parsed = parse_life_table([Document("table", content)])
         assert rows(parsed) == [[0, 90, 70], [90, np.inf, 30], [0, 90, 60], [90, np.inf, 40]]
         assert [parsed.groups.names[code] for code in parsed.groups.codes] == ["male", "male", "female", "female"]

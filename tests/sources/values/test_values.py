@@ -25,7 +25,7 @@ def column(*texts, name="v", separator=";"):
         (["$1,234", "$987"], [1234, 987]),
         (["$1.2M", "$3 billion", "US$500k"], [1.2e6, 3e9, 5e5]),
         (["1.234,50 €", "7 EUR"], [1234.5, 7]),
-        (["１２", "~5", "c. 6", "7†", "8 (est.)", "1.5×10^3"], [12, 5, 6, 7, 8, 1500]),
+        (["１２", "~5", "c. 6", "7‡", "8 (est.)", "1.5×10^3"], [12, 5, 6, 7, 8, 1500]),
     ],
 )
 def test_numbers(lower, texts, expected):
@@ -66,7 +66,7 @@ def test_durations_choose_their_unit(read):
 @pytest.mark.parametrize(
     ("name", "unit", "expected"),
     [("duration_ms", "seconds", 0.12), ("seconds_to_resolve", "min", 2), ("Wait (min)", "hours", 2),
-     ("cost per day", "hours", 120), ("min", "hours", 120), ("Hours", "USD", 120)],
+     ("cost per day", "hours", 120), ("min", "hours", 2), ("Hours", "USD", 120)],
 )  # fmt: skip
 def test_a_unit_in_the_name_is_converted_from(lower, name, unit, expected):
     assert lower(column(120, name=name), value=name, unit=unit) == [expected]
