@@ -10,6 +10,7 @@ from pathlib import Path
 from baserate.priors.errors import BaserateError, InputError
 from baserate.sources.catalog.file import anchored, read_entries
 from baserate.sources.fetching.addresses import MASK, VARIABLE, is_database, is_local, list_files, local_path, redact
+from baserate.sources.fetching.databases import file_of
 from baserate.store import Store
 from baserate.store.atomic import PRIVATE, access_for_copies
 from baserate.store.format import NAME, VERSION
@@ -114,8 +115,9 @@ def _matches(pattern: Sequence[str], parts: Sequence[str]) -> bool:
 def _is_one_of_its_files(path: Path, address: str) -> bool:
     """By the file itself, so that links and letter case do not hide it."""
     with suppress(InputError, OSError):
-        if path.exists() and is_local(address):
-            return any(Path(file).exists() and path.samefile(file) for file in list_files(address))
+        if path.exists() and (is_local(address) or is_database(address)):
+            files = list_files(address) if is_local(address) else [file_of(address)]
+            return any(file and Path(file).exists() and path.samefile(file) for file in files)
     return False
 
 

@@ -49,20 +49,24 @@ def jsonable(value: Any) -> Any:
     return value.isoformat() if isinstance(value, date) else value
 
 
-def write_rows(rows: Sequence[Row], path: Path, source: str | None, without: Sequence[str] = ()) -> None:
-    """The file is no more readable than the table at `source`, from which the rows were worked out."""
+def write_rows(
+    rows: Sequence[Row], path: Path, source: str | None, without: Sequence[str] = (), access: int = 0o777
+) -> None:
+    """The file is no more readable than the table at `source`, nor, if it is new, than a stored prior's `access`."""
     from baserate.flows.destinations import access_for_rows
-    from baserate.flows.files import table_of, write_table
+    from baserate.flows.files import table_of, when_new, write_table
 
     table = table_of([{key: row[key] for key in row if key not in without} for row in rows])
-    write_table(table, path, access_for_rows(path, *filter(None, [source])))
+    write_table(table, path, access_for_rows(path, *filter(None, [source])) & when_new(path, access))
     note(f"Wrote {path}")
 
 
-def deliver(rows: Sequence[Row], as_json: bool, output: Path | None, source: str | None = None) -> None:
+def deliver(
+    rows: Sequence[Row], as_json: bool, output: Path | None, source: str | None = None, access: int = 0o777
+) -> None:
     """To the file if one was named, else to the screen. Columns of lists are for JSON only."""
     lists = [name for name, value in rows[0].items() if isinstance(value, list)]
     if output:
-        write_rows(rows, output, source, lists)
+        write_rows(rows, output, source, lists, access)
     if as_json or not output:
         print_rows(rows, as_json, [name for name in rows[0] if name not in lists])

@@ -167,7 +167,7 @@ def _print_typed(
     if as_json and not question.outcome and any(ways := question.outcome_chances(t, group, deadline)):
         rows = [row | {"outcomes": ways[place // len(question.quantiles)]} for place, row in enumerate(rows)]
     if output or as_json:
-        deliver(rows, as_json, output)
+        deliver(rows, as_json, output, access=question.access)
     else:
         for line in describe(question, rows):
             say(line)

@@ -49,7 +49,7 @@ def diff_command(old: str, new: str | None, group: str, location: str | None, as
     from baserate.store import Store
 
     store = Store(location)
-    rows = diff_rows(store, *pair_to_compare(store, old, new), group)
+    rows = diff_rows(store, *pair_to_compare(store, old, new), group, in_words=not as_json)
     if as_json:
         print_rows(rows, as_json)
         return

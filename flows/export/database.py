@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from baserate.flows.export.flat import Tables
 from baserate.priors.errors import InputError
 from baserate.sources.fetching.addresses import redact
-from baserate.sources.fetching.databases import connect
+from baserate.sources.fetching.databases import connect, file_of
 from baserate.store.files import Disk
 
 STAMP = "baserate_export"
@@ -35,7 +34,8 @@ def export_to_database(
         tables = {name: _declared(name, rows.schema, metadata) for name, rows in make_tables([]).items()}
         prior = tables["prior"]
         found = _columns_found(connection, list(tables), address)
-        _restrict_file(connection.engine.url, access)
+        if file := file_of(address):
+            Disk(file.parent).restrict(file.name, access)
         # Some databases commit a change of tables at once. After a kill the missing stamps then have all rows written.
         if any(set(table.columns.keys()) - found.get(name, set()) for name, table in tables.items()):
             if "prior" in found:
@@ -84,11 +84,6 @@ def _complete_tables(connection: sa.Connection, tables: Mapping[str, sa.Table], 
             definition = sa.schema.CreateColumn(column).compile(connection)
             quoted = connection.dialect.identifier_preparer.format_table(table)
             connection.exec_driver_sql(f"ALTER TABLE {quoted} ADD {definition}")
-
-
-def _restrict_file(url: sa.URL, access: int) -> None:
-    if url.get_backend_name() in ("sqlite", "duckdb") and url.database and (file := Path(url.database)).is_file():
-        Disk(file.parent).restrict(file.name, access)
 
 
 def _insert(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:

@@ -1,4 +1,4 @@
-"""A prior's medians as people should read them."""
+"""A prior's medians and other quantiles as people should read them."""
 
 import math
 from collections.abc import Mapping
@@ -17,9 +17,12 @@ def may_be_far(row: Mapping[str, Any]) -> bool:
 
 
 def median_cell(prior: Prior, row: Mapping[str, Any]) -> float | str | None:
-    """The median in a row of the table `prior`, or words where it never comes or is far past the time watched."""
-    if (median := row["median"]) is None:
-        return None
-    if math.isnan(floor := more_than(median, longest_watched(prior)).item()):
-        return "never" if math.isinf(median) else float(median)
-    return far_cell(floor, prior.model(group=row["group"]).chance_by(0, floor, "survival").item())
+    """`total_cell` of the median in a row of the table `prior`."""
+    return None if row["median"] is None else total_cell(prior, row["group"], row["median"])
+
+
+def total_cell(prior: Prior, group: str, total: float) -> float | str:
+    """A quantile of a group's totals, or words where it never comes or is far past the time watched."""
+    if math.isnan(floor := more_than(total, longest_watched(prior)).item()):
+        return "never" if math.isinf(total) else float(total)
+    return far_cell(floor, prior.model(group=group).chance_by(0, floor, "survival").item())

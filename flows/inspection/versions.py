@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from baserate.flows.inspection.medians import total_cell
 from baserate.priors.errors import InputError
 from baserate.store import DamagedError, Store
 from baserate.store.writer import writing
@@ -70,11 +71,14 @@ def pair_to_compare(store: Store, old: str, new: str | None) -> tuple[str, str]:
     return f"{name}@{version}", f"{name}@{current}"
 
 
-def diff_rows(store: Store, old: str, new: str, group: str) -> list[dict[str, Any]]:
-    """A row for each measure of the two versions, then one for each of the gate's checks, with `passed`."""
+def diff_rows(store: Store, old: str, new: str, group: str, *, in_words: bool) -> list[dict[str, Any]]:
+    """A row for each measure of the two versions, then one for each of the gate's checks, with `passed`.
+
+    `in_words`, a total that never comes or is far past the time watched is not given as a number.
+    """
     from baserate.flows.steps import gate
 
-    before, after = (_measures(store, ref, group) for ref in (old, new))
+    before, after = (_measures(store, ref, group, in_words) for ref in (old, new))
     blank = {"measure": "", "group": group, "old": None, "new": None, "change": "", "passed": None, "note": ""}
     pairs = [(measure, before.get(measure), after.get(measure)) for measure in before | after]
     checks = gate.compare(gate.items_of(store, old), gate.items_of(store, new))
@@ -84,11 +88,12 @@ def diff_rows(store: Store, old: str, new: str, group: str) -> list[dict[str, An
     ]
 
 
-def _measures(store: Store, ref: str, group: str) -> dict[str, Any]:
+def _measures(store: Store, ref: str, group: str, in_words: bool) -> dict[str, Any]:
     prior = store.load(ref)
     part, provenance = prior.part(group), prior.provenance
     data = part.observations
-    totals = np.ravel(prior.predict([0.0], quantiles=_QUANTILES, sampling="survival", group=group))
+    totals = np.ravel(prior.predict([0.0], quantiles=_QUANTILES, sampling="survival", group=group)).tolist()
+    totals = [total_cell(prior, group, total) for total in totals] if in_words else totals
     return {
         "version": provenance.version,
         "origin": provenance.origin,
@@ -101,7 +106,7 @@ def _measures(store: Store, ref: str, group: str) -> dict[str, Any]:
         "n_censored": data.n_censored if data else 0,
         "dropped": sum(provenance.dropped.values()),
         "best family": part.fits[0].family if part.fits else "",
-        **{f"{level:.0%} quantile": float(total) for level, total in zip(_QUANTILES, totals, strict=True)},
+        **{f"{level:.0%} quantile": total for level, total in zip(_QUANTILES, totals, strict=True)},
     }
 
 

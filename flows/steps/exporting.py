@@ -9,6 +9,7 @@ from baserate.flows.export.folder import export_to_folder, files_of_folder, read
 from baserate.flows.steps.identity import digest
 from baserate.priors.errors import InputError
 from baserate.sources.fetching.addresses import is_database, is_local, local_path, redact
+from baserate.sources.fetching.databases import file_of
 from baserate.store import Store
 from baserate.store.format import VERSION_DIGITS
 
@@ -21,8 +22,6 @@ def check_export(store: Store, catalog: Path | None, destination: str) -> None:
     elif not is_database(destination) or destination.lower().startswith("s3://"):
         raise InputError(f"Cannot export to {redact(destination)}. Give a folder, or a database's URL.")
     else:
-        from baserate.sources.fetching.databases import file_of
-
         check_outputs(filter(None, [file_of(destination)]), store, catalog)
 
 

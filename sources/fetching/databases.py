@@ -68,8 +68,9 @@ def connect(address: str, *, read_only: bool) -> Iterator[Connection]:
 
 
 def file_of(address: str) -> Path | None:
-    """The file of a SQLite database; None for any other."""
-    return _sqlite_file(_url_of(address))
+    """The file of a SQLite or DuckDB database; None for any other."""
+    url = _url_of(address)
+    return Path(url.database) if url.get_backend_name() == "duckdb" and url.database else _sqlite_file(url)
 
 
 def _url_of(address: str) -> URL:

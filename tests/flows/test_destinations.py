@@ -2,8 +2,10 @@
 
 import glob
 import os
+import sqlite3
 import stat
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -51,6 +53,9 @@ def test_no_command_writes_over_a_source_or_where_it_is_read(cli, store):
     Path("alias").symlink_to("data")
     cli("add", "t", "data/*.csv", *COLUMNS, "--catalog", "other.toml")
     cli("add", "page", "page.html", "--value", "days")
+    with closing(sqlite3.connect("jobs.db")) as database:
+        database.execute("CREATE TABLE jobs AS SELECT column1 AS days FROM (VALUES (3), (4), (5), (6), (9))")
+    cli("add", "jobs", "sqlite:///jobs.db", "--query", "SELECT * FROM jobs", "--value", "days")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     for message, *command in [
         ("would be lost", "sample", "t", "-o", "data/t.csv"),
@@ -59,6 +64,8 @@ def test_no_command_writes_over_a_source_or_where_it_is_read(cli, store):
         ("would be lost", "report", "t", "-o", "page.html"),
         ("would be lost", "refresh", "t", "--direct", "--catalog", "other.toml", "--report", "page.html"),
         ("would be lost", "export", "t", "--format", "stan", "-o", "data/t.csv"),
+        ("would be lost", "export", "t", "--format", "sql", "-o", "jobs.db"),
+        ("would be lost", "refresh", "jobs", "--direct", "--export", "sqlite:///jobs.db"),
         ("would be lost", "coincidence", "coin", 3, 4, "--output", "data/t.csv"),
         ("would be read", "predict", "t", "--open", "--output", "data/eta.csv"),
         ("would be read", "predict", "page", 3, "--output", "alias/eta.csv"),
@@ -157,6 +164,7 @@ def test_names_that_differ_only_in_case_are_refused(cli, store):
     "command",
     [
         "sample t --output out.csv",
+        "predict t 3 --output out.csv",
         "export t --format sql --by Type --output out.sql",
         "show t --group Bug --plot out.svg",
         "fit data/t.csv --start Created --end Resolved --family erlang --plot out.svg",

@@ -54,7 +54,7 @@ def test_far_totals_are_worded_and_kept_in_data(neglected, cli):
     assert 350 < int(limit) <= 365
     chance = cli("predict", "t", 0, "--by-time", limit, "--json").rows[0]["chance_by_time"]
     assert f"Chance of ending by {limit} days: {chance:.0%}" in words
-    for command in (["list"], ["show", "t"]):
+    for command in (["list"], ["show", "t"], ["diff", "t", "t"]):
         assert f"more than {limit} ({chance:.0%} by then)" in cli(*command).stdout
     table = cli("predict", "t", "--open").stdout
     assert table.count("more than") == len(table.splitlines()) - 1
