@@ -1,5 +1,6 @@
 """Two exports of one log, compared item by item: whether open items went missing, and whether a window moved on."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ _FEW_LEFT = 0.1
 _SLACK = 0.2
 """By this share of its length, a window's front may outrun its end: both are only as exact as their nearest rows."""
 _LEAST_SHARED = 20
+_MOST_TIME_LOST = np.timedelta64(31, "D")
+"""Data are often dated by their latest row, so a deletion or a correction can move the date back a little."""
 
 
 def compare(old: Items, new: Items) -> list[drift.Check]:
@@ -21,7 +24,16 @@ def compare(old: Items, new: Items) -> list[drift.Check]:
     checks = drift.compare(_edition(old), _edition(new))
     if not all(check.passed for check in checks) and (moved := _moved_on(old, new)):
         checks = [*moved, *(check for check in checks if check.name not in {other.name for other in moved})]
+    checks += _if_older(old, new)
     return [*checks, _open_check(old, new)] if old.is_open.any() and not old.observations.population else checks
+
+
+def _if_older(old: Items, new: Items) -> list[drift.Check]:
+    """A failed check if the new data are an earlier edition, as from a stale mirror or last year's export."""
+    with suppress(ValueError):
+        if np.datetime64(old.data_as_of[:10], "D") - np.datetime64(new.data_as_of[:10], "D") > _MOST_TIME_LOST:
+            return [drift.Check("date", "", False, f"the data went back from {old.data_as_of} to {new.data_as_of}")]
+    return []
 
 
 def _edition(items: Items) -> drift.Edition:

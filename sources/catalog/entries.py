@@ -129,14 +129,8 @@ def _checked(name: str, settings: Settings) -> dict[str, Any]:
         raise unknown_name("sampling rule", checked["sampling"], ("survival", "uniform"))
     if (unit := _UNIT_OF_READER.get(reader)) and unit_name(checked.get("unit", unit)) != unit:
         raise InputError(f"The {reader} reader gives {unit}, not {checked['unit']}. Leave the unit out.")
-    if (
-        len(
-            together := [
-                f"--{key.replace('_', '-')}" for key in _FETCH_KEYS if checked.get(key) not in (None, False, NONE)
-            ]
-        )
-        > 1
-    ):
+    together = [f"--{key.replace('_', '-')}" for key in _FETCH_KEYS if checked.get(key) not in (None, False, NONE)]
+    if len(together) > 1:
         raise InputError(f"{' and '.join(together)} do not go together. Give one of them.")
     if not checked.get("token_env", "NAME").isidentifier():
         raise InputError("token_env takes the name of an environment variable, never the token itself.")

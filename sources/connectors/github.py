@@ -113,6 +113,8 @@ def _search_runs(session: Session, filters: Mapping[str, str]) -> list[Row]:
             return [*rows.values(), *session.listed(url, first)]
         found: dict[str, Row] = {}
         for page in pages_from(first, session.ask):
+            if (page.total or 0) < total:  # Runs were deleted, so others have slipped back onto an earlier page.
+                break
             found |= {row["id"]: row for row in map(session.row_of, page.rows)}
         is_stuck = found.keys() <= rows.keys()
         rows |= found

@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from baserate.sources.connectors.service import Item, Row, Service, Session, Since
 from baserate.sources.fetching.addresses import expand_url
-from baserate.sources.fetching.json_pages import Page
 from baserate.sources.fetching.paging import needed_page
 
 _PAGE_SIZE = 200
@@ -19,7 +18,7 @@ _ENDED = ("COMPLETED", "FAILED", "CANCELLED", "CRASHED")
 def _read(session: Session, since: Since | None) -> list[Row]:
     def runs(**filters: Any) -> list[Row]:
         body = {"sort": "ID_DESC", "flow_runs": {"start_time": {"is_null_": False}, **filters}}
-        return session.rows(lambda: _pages(session, "flow_runs", body))
+        return _listed(session, "flow_runs", body, session.row_of)
 
     if not since:
         rows = runs()
@@ -36,21 +35,27 @@ def _name(session: Session, rows: list[Row], kind: str) -> None:
     """A run has only the ids of its flow and its deployment."""
     names = {row[f"{kind}_id"]: row[kind] for row in session.known.values() if kind in row}
     for ids in _batches(sorted({row[f"{kind}_id"] for row in rows} - {None, *names})):
-        pages = _pages(session, f"{kind}s", {f"{kind}s": {"id": {"any_": ids}}})
-        names |= {found["id"]: found["name"] for page in pages for found in page.rows}
+        named = _listed(session, f"{kind}s", {f"{kind}s": {"id": {"any_": ids}}}, dict)
+        names |= {found["id"]: found["name"] for found in named}
     for row in rows:
         row[kind] = names.get(row[f"{kind}_id"], row[f"{kind}_id"])
 
 
-def _pages(session: Session, kind: str, body: dict[str, Any]) -> Iterator[Page]:
+def _listed(session: Session, kind: str, body: dict[str, Any], keep: Callable[[Item], Row]) -> list[Row]:
+    """There is no total to show that rows have left the list. So pages overlap by a row, which a shift takes away."""
+    url, step = f"{_api(session.url)}/{kind}/filter", _PAGE_SIZE - 1
+    found: dict[str, Row] = {}
     offset = 0
     while True:
-        url = f"{_api(session.url)}/{kind}/filter"
-        page = needed_page(session.ask(url, body=body | {"limit": _PAGE_SIZE, "offset": offset}))
-        yield page
-        if len(page.rows) < _PAGE_SIZE:
-            return
-        offset += len(page.rows)
+        reply = session.ask(url, body=body | {"limit": _PAGE_SIZE, "offset": offset})
+        rows = list(map(keep, needed_page(reply).rows))
+        if offset and not (rows and rows[0]["id"] in found):
+            offset -= step
+            continue
+        found |= {row["id"]: row for row in rows}
+        if len(rows) < _PAGE_SIZE:
+            return list(found.values())
+        offset += step
 
 
 def _api(url: str) -> str:

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from baserate.sources.fetching.crawl import Crawl
-from baserate.sources.fetching.json_pages import Page
 from baserate.sources.fetching.paging import every_row, pages_from
 from baserate.sources.source import SourceError
 
@@ -80,10 +79,9 @@ class Session:
     def listed(self, url: str, first: Reply | None = None) -> list[Row]:
         """The rows on all pages of a list. `first` is its first page, if that has been fetched."""
         replies = [first] if first else []
-        return self.rows(lambda: pages_from(replies.pop() if replies else self.ask(url), self.ask))
-
-    def rows(self, pages: Callable[[], Iterable[Page]]) -> list[Row]:
-        return every_row(pages, self.address, self.row_of)
+        return every_row(
+            lambda: pages_from(replies.pop() if replies else self.ask(url), self.ask), self.address, self.row_of
+        )
 
     @property
     def address(self) -> str:

@@ -68,7 +68,7 @@ class Page:
 
     def promise(self) -> str:
         """The words in which the page says that it is not the last, or empty text."""
-        found = self._find(bool, f"{keys.MORE}|{keys.CUT_SHORT}", wanted=True)
+        found = self._find(bool, f"{keys.MORE}|{keys.CUT_SHORT}|{keys.BOOKMARK}", wanted=True)
         found = found or self._find(bool, keys.END, wanted=False)
         return f"{found[0]} is {json.dumps(found[1])}" if found else ""
 
@@ -96,7 +96,7 @@ class Page:
         if offset and (self.promise() or offset[1] + len(self.rows) < total):
             steps.append((offset[0], offset[1] + len(self.rows)))
         last = self._find(int, keys.LAST_NUMBER)
-        number = self._position(keys.NUMBER) or (last and ("page", 1))
+        number = self._position(keys.NUMBER)
         if number and (self.promise() or (number[1] < last[1] if last else so_far < total)):
             steps += [(name, number[1] + 1) for name in (number[0], "page")]
         return steps
@@ -105,12 +105,15 @@ class Page:
         """For a page that says there are more, but not where it stands. No guess can pass over rows unnoticed."""
         if self._position(f"{keys.OFFSET}|{keys.NUMBER}"):
             return []
+        numbers: list[Fact] = [("page", 1), ("page", 2)]  # Some count from 0.
+        if (last := self._find(int, keys.LAST_NUMBER)) and last[1] > 1:
+            return numbers
         if so_far < (self.total or 0):
-            return [("offset", so_far), ("page", 2)]
+            return [("offset", so_far), *numbers]
         last_id = self.rows[-1].get("id") if isinstance(self.rows[-1], dict) else None
         if self._find(bool, keys.MORE, wanted=True) and isinstance(last_id, str | int):
-            return [("after" if "lastid" in self.facts else "starting_after", last_id)]
-        return []
+            return [("after" if "lastid" in self.facts else "starting_after", last_id), *numbers]
+        return numbers if self.promise() else []
 
     @property
     def _query(self) -> dict[str, str]:
@@ -181,12 +184,20 @@ def page_of(value: Any, url: str, headers: Mapping[str, str], path: tuple[str, .
     for at in sorted(filter(None, leaves), key=len):
         # As in {"next": {"href": ...}}.
         is_target = len(at) > 1 and keys.is_one(at[-2], keys.ADDRESS) and at[-1] in ("href", "url", "uri", "link")
-        if leaves[at] is not None and (is_target or _is_about_the_page(at, path)):
-            facts.setdefault("nexturl" if is_target else keys.plain(at[-1]), (at[-1], leaves[at]))
+        if len(at) > 1 and keys.is_one(at[0], keys.BOOKMARK):
+            facts[keys.plain(at[0])] = (at[0], True)
+        elif leaves[at] is not None and (is_target or _is_about_the_page(at, path)):
+            facts.setdefault("nexturl" if is_target else keys.plain(at[-1]), _fact(at[-1], leaves[at]))
     return Page(leaves[path], path, url, next_in(headers), facts)
 
 
-def _stated_in(headers: Mapping[str, str]) -> dict[str, str | int]:
+def _fact(key: str, value: Any) -> Fact:
+    """Headers, and some bodies, write their numbers as text."""
+    is_number = isinstance(value, str) and value.isdecimal() and len(value) < 19 and keys.is_one(key, keys.COUNTED)
+    return key, int(value) if is_number else value
+
+
+def _stated_in(headers: Mapping[str, str]) -> dict[str, str]:
     """What the headers say of the pages, under the keys that a body would use."""
     stated = {
         key: text
@@ -196,7 +207,7 @@ def _stated_in(headers: Mapping[str, str]) -> dict[str, str | int]:
     }
     if span := re.fullmatch(r"(?:(?!bytes)\w+ )?\d+-\d+/(\d+)", headers.get("Content-Range", "")):
         stated["total_count"] = span[1]
-    return {key: int(text) if text.isdecimal() and len(text) < 19 else text for key, text in stated.items()}
+    return stated
 
 
 def _is_about_the_page(at: tuple[str, ...], rows_at: tuple[str, ...]) -> bool:

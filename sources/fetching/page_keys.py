@@ -13,14 +13,22 @@ OFFSET = r"startat|offset|skip"
 NUMBER = r"page|currentpage|pagenumber|pageindex"
 LAST_NUMBER = r"(total|num|nb)?pages|lastpage|pagecount"
 SIZE = r"maxresults|limit|perpage|pagesize"
-TOTAL = r"total(count|results|items|entries|elements|size|records|rows|hits)|odatacount|numfound|nbhits|recordstotal"
+TOTAL = (
+    r"total(\w*count|results|items|entries|elements|size|records|rows|hits|matches|found)"
+    r"|odatacount|numfound|nbhits|recordstotal"
+)
 VAGUE_TOTAL = r"total|count"
 MORE = r"(has)?more(results|records|items|rows|data|pages|available)?|hasnext(page)?"
 END = r"(is)?last(page)?|endofstream"
 CUT_SHORT = r"incompleteresults|exceededtransferlimit|(is)?truncated"
+BOOKMARK = r"continue|lastevaluatedkey"
+"""As an object, these say that there is more, and go back in a way of the service's own."""
 RELATION = r"rel|relation"
 
-ANY_SIGN = "|".join([ADDRESS, TOKEN, VAGUE_TOKEN, LAST_NUMBER, TOTAL, VAGUE_TOTAL, MORE, END, CUT_SHORT, RELATION])
+COUNTED = "|".join([NUMBER, LAST_NUMBER, SIZE, TOTAL, VAGUE_TOTAL, "nextpage"])
+ANY_SIGN = "|".join(
+    [ADDRESS, TOKEN, VAGUE_TOKEN, LAST_NUMBER, TOTAL, VAGUE_TOTAL, MORE, END, CUT_SHORT, BOOKMARK, RELATION]
+)
 KEY_OF_HEADER = {
     r"x?(pagination|wp)?total(count|results|items|records)?": "total_count",
     r"x\w*(totalpages|pagecount)": "total_pages",

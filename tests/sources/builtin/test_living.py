@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import baserate
 from baserate.priors.models.empirical import estimate
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.fetching import fetch
@@ -56,6 +57,13 @@ def test_each_newer_edition_passes_the_gate_after_the_older(shared, cli, tmp_pat
         changes = {row["measure"]: row for row in cli("diff", name, "--store", tmp_path, "--json").rows}
         assert (changes["n"]["old"], changes["n"]["new"]) == (older[name], FIGURES[name][0])
         assert changes["data_as_of"]["old"] < changes["data_as_of"]["new"] == FIGURES[name][4]
+
+
+def test_an_older_edition_is_held_although_its_rows_would_pass(shared, tmp_path):
+    baserate.refresh("el_nino", mirror=shared / "upstream", store=tmp_path)
+    (result,) = baserate.refresh("el_nino", mirror=shared / "upstream-older", store=tmp_path)
+    assert (result.status, result.n) == ("held", 43)
+    assert "the data went back from 2025-04 to 2017-06" in result.detail
 
 
 def test_an_address_that_two_priors_share_is_fetched_once(shared, web, cli, tmp_path):

@@ -215,6 +215,8 @@ class Prefect(Mock):
             and (after is None or (item.end or 0) >= after)
             and (not ids or str(item.number) in ids["any_"])
         ]
+        if body["sort"] == "ID_DESC":
+            found.sort(key=lambda item: -item.number)
         return self.web.json(list(map(self.run, found[body["offset"] :][: body["limit"]])))
 
     def run(self, item):

@@ -15,7 +15,7 @@ from baserate.sources.fetching import fetch, http_client
 from baserate.sources.source import SourceError
 from baserate.store import Store
 
-from .mocks import HOUR, MOCKS, TOKEN, GitHubIssues, GitHubRuns, Item, JiraCloud, JiraServer, make_items
+from .mocks import HOUR, MOCKS, TOKEN, GitHubIssues, GitHubRuns, Item, JiraCloud, JiraServer, Prefect, make_items
 
 every_service = pytest.mark.parametrize("kind", MOCKS)
 
@@ -104,6 +104,20 @@ def test_an_item_that_moves_between_pages_is_read_once_and_hides_none(start, kin
     mock = start(kind, 500)
     mock.before = lambda n: n == 2 + (kind is JiraCloud) and mock.items.append(mock.items.pop(5)) and None
     assert_same(mock.source.parse(fetch(mock.source)), mock)
+
+
+@pytest.mark.parametrize("kind", [GitHubRuns, Prefect])
+@pytest.mark.parametrize("count", [1, 250])
+def test_runs_that_are_deleted_during_a_fetch_hide_no_other(start, kind, count):
+    mock = start(kind, 1300)
+    everything = set(map(mock.key, mock.items))
+
+    def delete(request):
+        if request == 4:
+            del mock.items[-count:]
+
+    mock.before = delete
+    assert set(mock.source.parse(fetch(mock.source)).keys.to_pylist()) == everything
 
 
 @every_service

@@ -84,6 +84,12 @@ STYLES = {
             {},
         ),
     ),
+    "numbers as text": (
+        "page",
+        lambda page, at, n: ({"page": str(number(at)), "pages": str(number(n)), "photo": page}, {}),
+    ),
+    "bugzilla": ("offset", lambda page, at, n: ({"bugs": page, "limit": str(SIZE), "total_matches": n}, {})),
+    "flag alone": ("page", lambda page, at, n: ({"items": page, "has_more": at < n}, {})),
     "page header": (
         "page",
         lambda page, at, n: (page, {"X-Next-Page": number(at) + 1 if at < n else "", "X-Total": n}),
@@ -119,6 +125,23 @@ def rows_at(address):
 @given(count=st.sampled_from([1, SIZE, SIZE + 1, 3 * SIZE, 40]))
 def test_every_way_of_paging_gives_every_row_once(web, style, count):
     assert rows_at(serve(web, jobs(count), style)) == jobs(count)
+
+
+@pytest.mark.parametrize("sign", ["totalPages", "last_page"])
+def test_pages_may_be_counted_from_zero(web, sign):
+    def api(path, query, headers):
+        page = int(query.get("page", 0))
+        return web.json({"tasks": jobs(30)[page * SIZE :][:SIZE], sign: 5 if sign == "totalPages" else page == 4})
+
+    web.api = api
+    assert rows_at(f"{web.url}/jobs") == jobs(30)
+
+
+@pytest.mark.parametrize("sign", [{"continue": {"rccontinue": "7|7"}}, {"LastEvaluatedKey": {"id": {"N": "6"}}}])
+def test_a_bookmark_that_cannot_be_sent_back_fails(web, sign):
+    web.api = lambda *_: web.json({"Items": jobs(SIZE)} | sign)
+    with pytest.raises(SourceError, match=f"After 7 rows {next(iter(sign))}"):
+        read_address(f"{web.url}/jobs")
 
 
 def test_add_fit_build_and_refresh_all_follow_the_pages(web, cli, tmp_path):
