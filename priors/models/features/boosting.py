@@ -15,6 +15,8 @@ from baserate.priors.models.features.trees import Leaves
 
 _MOST_ROUNDS = 70
 _PATIENCE = 6
+_MOST_TRIED = 60_000
+"""The folds only settle the number of rounds and a candidate's weight, and this many items do for that."""
 _EVERY_CODE = 2**64 - 1
 _BY_OBJECTIVE: dict[str, dict[str, Any]] = {
     "poisson": {},
@@ -73,11 +75,12 @@ def boost(
         return lightgbm.Dataset(codes, target, like, weight, **options)
 
     boosters, sizes = [], []
+    is_tried = np.random.default_rng(0).random(len(folds)) * len(folds) < _MOST_TRIED
     for fold, lesson in enumerate(by_fold):
-        is_held = folds[lesson.item] == fold
-        if is_held.all() or not is_held.any():
+        is_held, is_taught = ((is_tried & side)[lesson.item] for side in (folds == fold, folds != fold))
+        if not (is_held.any() and is_taught.any()):
             return []
-        learned = rows(lesson, ~is_held)
+        learned = rows(lesson, is_taught)
         boosters.append(lightgbm.Booster(settings, learned).add_valid(rows(lesson, is_held, learned), "held out"))
         sizes.append(lesson.weight[is_held].sum())
     losses: list[float] = []

@@ -89,7 +89,7 @@ class Grower:
             lessons.append(Lesson(inputs, items, 0 * items, step, weight, np.zeros(len(items))))
         if not (found := self._boost("l2", lessons)):
             return []
-        held = [np.flatnonzero(self._sample.folds == fold) for fold in range(len(found) - 1)]
+        held = self._sample.judged
         moved = [
             where.take(rows).moved(leaves.sums([codes[rows] for codes in inputs], 1)[:, 0])
             for rows, where, inputs, leaves in zip(held, placed[1:], self._inputs[1:], found[1:], strict=True)

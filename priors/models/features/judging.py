@@ -14,7 +14,6 @@ from baserate.priors.models.features.ensemble import Ensemble, mixture
 from baserate.priors.models.features.model import Gain
 from baserate.priors.models.features.sample import Sample
 
-_MOST_JUDGED = 8000
 _BINS = 12
 _HEAD_START = 8.0
 """Each candidate counts as having won this many items, which steadies the weights of a small sample."""
@@ -33,9 +32,7 @@ class Verdict:
 
     @classmethod
     def of(cls, sample: Sample, by_fold: Sequence[Ensemble]) -> Verdict:
-        step = len(sample) // _MOST_JUDGED + 1
-        rows = [np.flatnonzero(sample.folds == fold)[::step] for fold in range(len(by_fold))]
-        found = []
+        rows, found = sample.judged, []
         for ensemble, held in zip(by_fold, rows, strict=True):
             values = sample.values_of(held)
             found.append(ensemble.candidates(values, ensemble.place(values)))

@@ -20,6 +20,8 @@ _USUAL_WEIGHT = 0.7
 _USUAL_BEND = 0.5
 _USUAL_VALUE = 0.2
 _STEPS = 8
+_ROWS_AT_ONCE = 4096
+"""A sparse product jumps about in its rows, and is several times slower once they outgrow the cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Ridge:
             copy=True,
         )
         self.design.eliminate_zeros()
+        runs = (slice(first, first + _ROWS_AT_ONCE) for first in range(0, rows, _ROWS_AT_ONCE))
+        self._runs = [(run, self.design[run], self.design[run].T.tocsr()) for run in runs]
         counts = self.design.sum(axis=0)
         blocks, penalties, usual, support = [sparse.eye_array(1)], [np.zeros(1, np.intp)], [1e4], [np.full(1, np.inf)]
         for term, count in zip(terms, np.split(counts, self._firsts)[1:], strict=False):
@@ -70,9 +74,7 @@ class Ridge:
 
     def step(self, estimate: Estimate, slope: Floats, curvature: Floats, updates: int) -> Estimate:
         """A Newton step from the slope and curvature of each row's log-likelihood, with `updates` of the penalties."""
-        weighted = self.design.copy()
-        weighted.data *= np.repeat(curvature, np.diff(weighted.indptr))
-        gram = (self._basis.T @ (self.design.T @ weighted) @ self._basis).tocsr()
+        gram = (self._basis.T @ self._products(curvature) @ self._basis).tocsr()
         target = gram @ estimate.coefficients + self._basis.T @ (self.design.T @ slope)
         dense, variances = gram[self._dense][:, self._dense].toarray(), estimate.variances
         for update in range(updates + 1):
@@ -84,6 +86,14 @@ class Ridge:
                 variances = (squares + _USUAL_WEIGHT * self._usual) / (counts + _USUAL_WEIGHT)
                 variances[0] = self._usual[0]
         return Estimate(coefficients, variances, float(determined.sum()))
+
+    def _products(self, weight: Floats) -> sparse.csr_array:
+        """design.T @ diag(weight) @ design."""
+        return sum(
+            sparse.csr_array((turned.data * weight[run][turned.indices], turned.indices, turned.indptr), turned.shape)
+            @ rows
+            for run, rows, turned in self._runs
+        )
 
     def _solve(
         self, gram: sparse.csr_array, dense: Floats, precision: Floats, target: Floats, start: Floats

@@ -14,6 +14,7 @@ from baserate.priors.data.observations import Observations
 from baserate.priors.models.features.terms import GROUP, Coded, Term, coded_together
 
 MOST_ITEMS = 200_000
+_MOST_JUDGED = 8000
 _FOLDS, _FEW_FOLDS, _MANY_ITEMS = 5, 3, 8000
 _FEW_ITEMS, _SHORT_STRETCHES = 1000, 15
 """With few items, a handful of long stretches would be too few trials to judge by."""
@@ -70,6 +71,12 @@ class Sample:
     @cached_property
     def coded(self) -> Coded:
         return coded_together(self.terms, self.values)
+
+    @cached_property
+    def judged(self) -> list[Ints]:
+        """For each fold, an even spread of its rows that is enough to judge by."""
+        step = len(self) // _MOST_JUDGED + 1
+        return [np.flatnonzero(self.folds == fold)[::step] for fold in range(self.folds.max() + 1)]
 
     def values_of(self, rows: Ints) -> list[Floats]:
         return [column[rows] for column in self.values]
