@@ -27,7 +27,7 @@ def change_of(prior: Prior, group: str = "") -> dict[str, Any] | None:
     found: dict[str, Any] = {
         "changed_at": _time(recency.changed_at, recency.day, recency.half_life) if before else None,
         "since": _time(recency.since, recency.day, recency.half_life),
-        "half_life": recency.half_life,
+        "half_life": None if np.isinf(recency.half_life) else recency.half_life,
     }
     for when, curve in (("before", before or history), ("now", part.served.curve)):
         totals = curve.predict(part.seen[0], list(_QUANTILES.values()))[0].tolist()
@@ -52,6 +52,10 @@ def describe_change(prior: Prior, group: str = "") -> list[str]:
     median, p90 = (f"from {old} to {new}" for old, new in ends)
     # Where the 90% total is out of sight both before and now, nothing can be said of its change.
     p90 = "" if ends[1][0] == ends[1][1] and not ends[1][0][0].isdigit() else f", and the 90% total {p90}"
+    if change["half_life"] is None:
+        return [
+            f"Many items ended at once, as in a bulk closure. Leaving that out moves the median total {median}{p90}."
+        ]
     length = in_unit(readable(float(f"{change['half_life']:.3g}")), prior.unit)
     weights = (
         f"Forecasts count what has happened since {change['since']} in full. "

@@ -12,6 +12,7 @@ _LEAST_EVIDENCE = 13.0
 """Two or three steady processes in a hundred show this much by chance."""
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
+_LEAST_BURST, _BURST_SHARE = 10.0, 0.02
 _STRETCHES = 16
 _PAIR = 2
 _NEWS = 0.8
@@ -58,15 +59,25 @@ def without_bursts(table: Lexis) -> Lexis:
     nearby = np.exp(-0.5 * (np.subtract.outer(lags, lags) / (_NEARBY_SHARE * len(lags))) ** 2)
     kept, due = ended, nearby @ expected
     # A pace that is kept up for most of seven periods is no burst.
-    pace = np.pad(ended / np.maximum(expected, 0.5), ((3, 3), (0, 0)), "reflect")
-    lasting = expected * np.median(sliding_window_view(pace, 7, axis=0), axis=-1)
+    pace = np.median(sliding_window_view(ended / np.maximum(expected, 0.5), 7, axis=0), axis=-1)
+    lasting = expected * np.pad(pace, ((3, 3), (0, 0)), "edge")
     for _ in range(4):
         usual = np.maximum(expected * (nearby @ kept + 1) / (due + 1), lasting)
         chance = 2 * np.sqrt(usual) + 2
         regular = np.quantile((ended - chance) / (usual + 1e-9), 1 - _RARE, axis=0)
         most = np.maximum(regular, _BURST_RATIO) * usual + chance
         kept = np.where(ended > most, usual + (most - usual) * most / np.maximum(ended, most), ended)
+        # A burst falls into two periods, and its lesser part would pass for a change.
+        is_beside = sliding_window_view(np.pad(ended > 2 * most, ((1, 1), (0, 0))), 3, axis=0).any(axis=-1)
+        kept = np.where(is_beside, np.minimum(kept, usual), kept)
     return table.scaled(ended=(kept + 1e-9) / (ended + 1e-9))
+
+
+def had_one_burst(table: Lexis, calm: Lexis) -> bool:
+    """Whether `without_bursts` took out enough to matter, and most of it at one time. Several bursts may come again."""
+    excess = (table.ended - calm.ended).sum(axis=1)
+    greatest = np.convolve(excess, np.ones(3)).max()
+    return bool(greatest > max(_LEAST_BURST, _BURST_SHARE * table.ended.sum(), 2 / 3 * excess.sum()))
 
 
 def _gain_of_splits(ended: Floats, expected: Floats) -> Floats:

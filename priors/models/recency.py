@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from math import nan
+from math import inf, nan
 
 import numpy as np
 
 from baserate.priors.arrays import Floats
 from baserate.priors.models.blend import Blend
-from baserate.priors.models.changes import find_changes, without_bursts
+from baserate.priors.models.changes import find_changes, had_one_burst, without_bursts
 from baserate.priors.models.curve import Curve, cumulative
 from baserate.priors.models.lexis import Lexis
 
@@ -36,7 +36,7 @@ class Recency:
     since: float
     """What happened after this time counts in full."""
     half_life: float
-    """Of what happened before it."""
+    """Of what happened before it. It is inf for a steady process, where only one burst of endings is left out."""
     day: float
     """The length of a day; NaN where the times are not dates."""
     changed_at: float = nan
@@ -97,6 +97,8 @@ def find_recency(table: Lexis, half_life: float | None, expected: Recency | None
     elif changes:
         table, half_life = calm, usual
         since = axes.now - max(changes.latest * axes.period - _FADING_HALF_LIVES * usual, 0)
+    elif had_one_burst(table, calm):
+        table, half_life, since = calm, inf, axes.ends[-1]
     else:
         return None
     flat = np.ones(len(axes.ages))

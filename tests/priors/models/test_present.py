@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
+from baserate.flows.inspection.changes import describe_change
 from baserate.priors.data.observations import Observations, concatenate
 
 from ...simulated_logs import NOW, history, log_items, prior_of
@@ -127,6 +129,16 @@ def test_one_bulk_closure_does_not_set_the_pace():
     prior = prior_of(log_items(starts, np.where(is_swept, 700 - starts, totals)))
     truth = np.mean(totals[totals > 150] < 180)
     assert prior.model().chance_by(150, 180).item() < 1.5 * truth
+
+
+@pytest.mark.parametrize("day", [400, 716])
+def test_one_bulk_closure_is_left_out_of_a_steady_process(day):
+    starts, totals = history(0, 8000, sigma=2.0)
+    is_swept = (starts < day - 100) & (starts + totals > day)
+    prior = prior_of(log_items(starts, np.where(is_swept, day - starts, totals)))
+    lasting = norm.sf(np.log([15, 18]) / 2)
+    assert prior.model().chance_by(150, 180).item() == pytest.approx(1 - lasting[1] / lasting[0], rel=0.15)
+    assert describe_change(prior)[0].startswith("Many items ended at once")
 
 
 def test_each_group_follows_its_own_change():
