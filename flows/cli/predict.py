@@ -149,6 +149,8 @@ def _with_features(question: Question, given: tuple[str, ...], has_amounts: bool
 
     if not has_amounts:
         raise InputError("--with goes with T. The rows of --open and --input have their own features: leave it out.")
+    if question.prior and question.prior.features and question.model != "best":
+        raise InputError(f"Features change only the model best, not {question.model}. Leave out --with or --model.")
     features, notes = typed_features(question.prior, given)
     for line in notes:
         note(line)

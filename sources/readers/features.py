@@ -13,14 +13,15 @@ import pyarrow.compute as pc
 from baserate.priors.arrays import Floats
 from baserate.priors.data.features import Feature, LabelLists
 from baserate.priors.data.items import Items
+from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
-from baserate.priors.models.features.terms import LIST, NUMBER, Term
+from baserate.priors.models.features.terms import LIST, MOST_VALUES, NUMBER, Term
 from baserate.sources.readers.columns import Columns
-from baserate.sources.readers.hindsight import refuse_hindsight
+from baserate.sources.readers.hindsight import refuse_hindsight, refuse_late_values
 from baserate.sources.readers.settings import options_in
 from baserate.sources.values import feature_words as words_of
 from baserate.sources.values.amounts import read_amounts
-from baserate.sources.values.cells import Cells, starts_with_number, to_numpy
+from baserate.sources.values.cells import Cells, matches, starts_with_number, to_numpy
 from baserate.sources.values.feature_words import START_HOUR, START_WEEKDAY, WEEKDAYS, as_labels, as_lists
 from baserate.sources.values.table import Table, matching_names, name_key
 from baserate.sources.values.units import DAY
@@ -28,6 +29,8 @@ from baserate.sources.values.zones import wall_clock
 
 _MOSTLY = 0.8
 """The share of a column's filled cells that must be numbers for it to be a column of numbers."""
+_LEAST_REPEATED = 30
+_CLEAR, _MOST_SHARED = 4.0, 0.5
 
 
 def with_features(items: Items, table: Table, columns: Columns) -> Items:
@@ -36,20 +39,25 @@ def with_features(items: Items, table: Table, columns: Columns) -> Items:
     `table` has a row for each item.
     """
     found, notes = {}, list(items.notes)
+    feature: Feature | None
     for name in columns.feature_names:
-        if name_key(name) in map(name_key, [*columns.measured, columns.event]) and name != columns.start:
+        if (
+            name_key(name) in map(name_key, [*columns.measured, columns.event, columns.outcome])
+            and name != columns.start
+        ):
             raise InputError(f"{name!r} holds the answer that is to be forecast. Take it out of --features.")
         if _is_of_start(table, name):
             if items.started is None or items.calendar is None:
                 raise InputError(f"The feature {name} needs dates in --start. Give them, or take it out of --features.")
             starts = items.started * items.calendar.seconds_per_unit
             found[name.casefold()] = _of_start(name.casefold(), starts, table.notation.timezone)
-        elif lists := _as_lists(table, name):
-            found[name] = lists
-        else:
+            continue
+        if (feature := _as_lists(table, name)) is None:
             cells = table.cells(name)
             refuse_hindsight(cells, "feature", ~items.observations.censored, items.is_open, items.started)
-            found[name] = _by_look(table, cells, items.unit, notes)
+            feature = _by_look(table, cells, items, notes)
+        refuse_late_values(name, feature, items)
+        found[name] = feature
     return replace(items, features=found, notes=tuple(notes))
 
 
@@ -100,19 +108,38 @@ def _of_start(name: str, seconds: Floats, zone: str) -> Feature:
     return as_labels([*WEEKDAYS, ""], np.nan_to_num((days + 3) % 7, nan=7).astype(np.intp))
 
 
-def _by_look(table: Table, cells: Cells, unit: str, notes: list[str]) -> Feature:
+def _by_look(table: Table, cells: Cells, items: Items, notes: list[str]) -> Feature:
     if cells.is_numeric and not np.isin(cells.floats()[~cells.missing], (0, 1)).all():
-        return words_of.middle_of(cells.floats(), cells.floats())
+        return _numbers_or_codes(words_of.middle_of(cells.floats(), cells.floats()), cells, items.observations)
     words, codes = _words(cells)
     labels = list(map(words_of.label_of, words))
     if words_of.are_flags(labels):
         return as_labels(list(map(words_of.flag_of, words)), codes)
     looks_numeric = np.array([starts_with_number(word.lstrip("<>~≤≥=− ")) for word in labels])[codes].sum()
     if looks_numeric > _MOSTLY * np.sum(~cells.missing) or pa.types.is_duration(cells.array.type):
-        numbers = _as_numbers(table, cells, unit, notes, _MOSTLY)
+        numbers = _as_numbers(table, cells, items.unit, notes, _MOSTLY)
         if numbers is not None:
-            return numbers
+            return _numbers_or_codes(numbers, cells, items.observations)
     return _split(cells) if words_of.are_lists(words) else as_labels(labels, codes)
+
+
+def _numbers_or_codes(numbers: Floats, cells: Cells, data: Observations) -> Feature:
+    """Whole numbers are labels, such as customers, where a value says much of its own rows and little of the next."""
+    rows = ~np.isnan(numbers) & ~data.censored
+    values, codes, counts = np.unique(numbers[rows], return_inverse=True, return_counts=True)
+    if len(values) <= MOST_VALUES or np.sum(counts > 1) < _LEAST_REPEATED or (values % 1).any():
+        return numbers
+    ranks = np.searchsorted(np.sort(data.upper[rows]), data.upper[rows]).astype(float)
+    ranks -= ranks.mean()
+    sums, squares, repeated = np.bincount(codes, ranks), np.bincount(codes, ranks**2), counts > 1
+    # For each value, the mean product over pairs of its rows, and over pairs with the next value's.
+    alike = (sums**2 - squares)[repeated] / (counts * (counts - 1))[repeated]
+    shared = (sums / counts)[1:] * (sums / counts)[:-1]
+    error, shared_error = (each.std() / np.sqrt(len(each)) for each in (alike, shared))
+    if alike.mean() <= _CLEAR * error or shared.mean() + 2 * shared_error >= _MOST_SHARED * alike.mean():
+        return numbers
+    words, codes = _words(cells)
+    return as_labels(list(map(words_of.label_of, words)), codes)
 
 
 def _words(cells: Cells) -> tuple[list[str], np.ndarray]:
@@ -123,7 +150,9 @@ def _words(cells: Cells) -> tuple[list[str], np.ndarray]:
 
 def _as_numbers(table: Table, cells: Cells, unit: str, notes: list[str], least: float) -> Floats | None:
     """None where less than the share `least` of the filled cells are numbers. Otherwise the rest count as gaps."""
-    unit = words_of.unit_of_feature(cells.name, unit)
+    # Beside 1.5k, 2M is not two minutes.
+    is_scaled = not cells.is_typed and matches(cells.text, r"(?i)\d ?k$").any()
+    unit = "plain numbers" if is_scaled else words_of.unit_of_feature(cells.name, unit)
     amounts = read_amounts(cells, table.notation, unit)
     if (unread := int(amounts.unreadable.sum())) > (1 - least) * np.sum(~cells.missing):
         return None

@@ -4,9 +4,12 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.features import Feature, LabelLists, Labels
+from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError
 from baserate.sources.readers.statuses import says_given_up
 from baserate.sources.values.cells import RUNNING, Cells, to_numpy
+from baserate.sources.values.feature_words import NO
 
 _LEAST_OPEN = 20
 _LEAST_BLANK = 5
@@ -14,6 +17,10 @@ _LEAST_OVERTAKEN = 10
 _MOST_MIXED = 0.1
 _OPEN_ODDS = 4
 _FLAG_VALUES = 3
+_LEAST_DUE = 8
+_SAME, _CLOSE = 0.02, 0.4
+"""Between the quartiles of a log ratio. That of an open item's age to even a perfect estimate has 1.1."""
+_TIME_RATIOS = np.log([1, 7, 24, 60, 1000, 1440, 3600, 60_000, 86_400, 3.6e6, 8.64e7])
 
 
 def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Floats | None = None) -> bool:
@@ -66,6 +73,62 @@ def refuse_hindsight(cells: Cells, role: str, finished: Bools, running: Bools, s
             f"{cells.name!r} is known only when an item ends: open rows do not have the values of finished rows, so it "
             f"cannot be a {role}. Leave it out of {option}. For the chance of each way of ending, give it as --outcome."
         )
+
+
+def refuse_late_values(name: str, feature: Feature, items: Items) -> None:
+    """Stops where a feature's values were written after the start, though they do not mark every finished row."""
+    if isinstance(feature, np.ndarray) and _measures_the_total(feature, items):
+        raise InputError(
+            f"{name!r} measures how long each item has lasted, which is the answer that is to be forecast. "
+            "Take it out of --features."
+        )
+    if any(_is_filled_at_end(mark, items) for mark in _marks(feature)):
+        raise InputError(
+            f"{name!r} is filled in only when an item ends: open rows lack what finished rows of their age "
+            "have, so it cannot be a feature. Leave it out of --features."
+        )
+
+
+def _marks(feature: Feature) -> list[Bools]:
+    """What an ending might write: any value at all, or the greatest, as in 100% done."""
+    if isinstance(feature, LabelLists):
+        return [np.diff(feature.offsets) > 0]
+    if isinstance(feature, Labels):
+        return [np.array([*(name != NO for name in feature.names), False])[feature.codes]]
+    numbers = np.nan_to_num(feature)
+    return [numbers != 0, numbers == numbers.max()]
+
+
+def _is_filled_at_end(is_set: Bools, items: Items) -> bool:
+    """An open row is like any row that reached its age, unless times have changed: then it is like its neighbours.
+
+    A column that is empty for slow items passes the first test, and one that has fallen out of use the second.
+    """
+    ages, running = items.observations.lower, items.is_open
+    order = np.argsort(-ages, kind="stable")
+    older = np.searchsorted(-ages[order], -ages[running])
+    due = np.sum(np.append(0, np.cumsum(is_set[order]))[older] / np.maximum(older, 1))
+    if items.started is not None:
+        due = min(due, is_set[np.unique(_peers(items.started, ~items.observations.censored, running)[1])].sum())
+    return bool(due >= _LEAST_DUE and is_set[running].sum() <= _MOST_MIXED * due)
+
+
+def _measures_the_total(numbers: Floats, items: Items) -> bool:
+    """Whether they are the totals in some unit of time, or keep in step with the open rows' ages as with the totals."""
+    data = items.observations
+    lasted = np.where(data.censored, data.lower, data.lower / 2 + data.upper / 2)
+
+    def ratio_within(rows: Bools, width: float) -> float | None:
+        rows = rows & (numbers > 0) & (lasted > 0)
+        if rows.sum() < _LEAST_OPEN:
+            return None
+        logs = np.log(lasted[rows])
+        low, middle, high = np.quantile(np.log(numbers[rows]) - logs, [0.25, 0.5, 0.75])
+        return float(middle) if high - low < min(width, np.ptp(np.quantile(logs, [0.25, 0.75])) / 3) else None
+
+    if (ratio := ratio_within(~data.censored, _SAME)) is not None and items.is_open.sum() < _LEAST_OPEN:
+        return bool(np.abs(abs(ratio) - _TIME_RATIOS).min() < _SAME)
+    return None not in (ratio_within(~data.censored, _CLOSE), ratio_within(items.is_open, _CLOSE))
 
 
 def _peers(started: Floats, finished: Bools, running: Bools) -> tuple[Ints, Ints]:

@@ -17,9 +17,10 @@ GROUP = "(group)"
 """The name of the feature that holds an item's group."""
 GAP_CODE = 63
 """A tree's input has the codes 0 to 63, so that a set of them is one 64-bit number."""
+MOST_VALUES = 150
+"""A number with no more different values has an effect for each."""
 
 _BENDS = 16
-_MOST_VALUES = 150
 _MOST_LEVELS = 20_000
 _MOSTLY_UNIQUE = 0.8
 """Where this share of the labels occur once, as titles and keys do, those will not come again and are not kept."""
@@ -77,7 +78,7 @@ class Term:
         if not len(known):
             return cls(name, NUMBER, True, bends=np.zeros(1))
         values, log_unit = np.unique(known), _log_unit(known)
-        if len(values) <= min(_MOST_VALUES, max(_BENDS, len(known) / 3)):
+        if len(values) <= min(MOST_VALUES, max(_BENDS, len(known) / 3)):
             bends = values
         else:
             shares = np.linspace(0.002, 0.998, _BENDS)

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import baserate
+from baserate.flows.forecasts.features import hour_in
+from baserate.priors.errors import InputError
 
 FEATURES = "Priority,Estimate,Labels,Blocked,start_weekday,Noise"
 
@@ -94,11 +96,21 @@ def test_show_says_which_features_matter_and_how(run):
         ((1, "--with", "Priority"), "=VALUE"),
         ((1, "--with", "Estimate=big"), "is a number"),
         ((1, "--with", "Estimate=1", "--with", "Estimate=2"), "more than once"),
+        ((1, "--with", "Priority=High,Estimate=2"), "its own --with"),
+        ((1, "--with", "Estimate=30s"), "another unit"),
+        ((1, "--with", "Estimate=2", "--model", "lognormal"), "only the model best"),
         (("--open", "--with", "Estimate=1"), "goes with T"),
     ],
 )
 def test_a_bad_question_is_refused_with_its_cause(run, arguments, cause):
     assert cause in run("predict", "tickets", *arguments, status=2).stderr
+
+
+def test_an_hour_is_typed_as_on_a_clock():
+    hours = {"14": 14, "14:30": 14, "14h": 14, "2pm": 14, "12 AM": 0, "12:15 p.m.": 12, "09:05:00": 9}
+    assert {word: hour_in(word) for word in hours} == hours
+    with pytest.raises(InputError, match="time of day"):
+        hour_in("25")
 
 
 def test_an_answer_names_the_features_that_were_left_out(run):

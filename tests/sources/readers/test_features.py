@@ -78,6 +78,70 @@ def test_words_where_numbers_were_learned_are_refused():
         features_for([Term.of("x", items.features["x"])], table, items, {}, "", [])
 
 
+def tickets(seed):
+    """A log of 600 items with about 100 open, and each one's true total and amount so far."""
+    random = np.random.default_rng(seed)
+    start, total = random.uniform(0, 100, 600), random.lognormal(2.3, 1.2, 600)
+    log = pd.DataFrame({"start": start, "end": np.where(start + total < 100, start + total, np.nan)})
+    times = log.apply(lambda days: pd.Timestamp("2025") + pd.to_timedelta(days, "D").dt.round("s"))
+    return times, log.assign(done=log.end.notna(), total=total, age=np.minimum(total, 100 - start)), random
+
+
+def feature_of(times, column, **options):
+    table = table_of_frame(times.assign(x=column), NOTATION)
+    return items_of_table(table, Columns(start="start", end="end", features=("x",), **options)).features["x"]
+
+
+LATE = {
+    "time spent, which not all log": lambda t, r: t.total.where(t.done & (r.random(600) < 0.5)),
+    "time spent so far": lambda t, r: t.age * r.lognormal(0, 0.15, 600),
+    "age in whole hours": lambda t, r: (t.age * 24).round(),
+    "fix versions": lambda t, r: [["1.0", "1.1"] if done else [] for done in t.done],
+    "reviewed": lambda t, r: t.done & (r.random(600) < 0.5),
+    "percent done": lambda t, r: np.where(t.done, 100, r.integers(0, 99, 600)),
+}
+HONEST = {
+    "a perfect estimate": lambda t, r: t.total,
+    "empty for slow items": lambda t, r: np.where(t.total < 15, "simple", ""),
+    "no longer in use": lambda t, r: np.where(t.start < 50, r.choice(["a", "b"], 600), ""),
+    "a serial number": lambda t, r: t.start.rank(),
+}
+
+
+@pytest.mark.parametrize("kind", LATE)
+def test_a_column_that_is_written_after_the_start_is_refused(kind):
+    times, truth, random = tickets(0)
+    with pytest.raises(InputError, match="out of --features"):
+        feature_of(times, LATE[kind](truth, random))
+
+
+@pytest.mark.parametrize("kind", HONEST)
+def test_a_strong_column_that_is_known_at_the_start_is_kept(kind):
+    times, truth, random = tickets(0)
+    assert len(plain(feature_of(times, HONEST[kind](truth, random)))) == 600
+
+
+def test_the_total_and_the_outcome_are_no_features_even_without_open_rows():
+    times, truth, _ = tickets(0)
+    with pytest.raises(InputError, match="how long"):
+        feature_of(times.dropna(), truth.total * 1440, finished_only=True)
+    with pytest.raises(InputError, match="the answer"):
+        feature_of(times.dropna(), truth.total > 3, finished_only=True, outcome="x")
+    assert len(feature_of(times.dropna(), truth.total * 3.7, finished_only=True)) == truth.done.sum()
+
+
+def test_whole_numbers_are_labels_only_where_their_order_says_nothing():
+    random = np.random.default_rng(0)
+    number, own = random.integers(0, 300, 1500), random.normal(0, 1, 300)
+    for effect, kind in ((own[number], Labels), (own[number] / 2 + number / 80, np.ndarray), (0, np.ndarray)):
+        table = table_of_frame(pd.DataFrame({"x": number, "days": random.lognormal(effect, 0.5, 1500)}), NOTATION)
+        assert isinstance(items_of_table(table, Columns(value="days", features=("x",))).features["x"], kind)
+
+
+def test_millions_beside_thousands_are_no_minutes():
+    assert plain(read(["1.5k", "2M", "300"]).features["x"]) == [1500, 2e6, 300]
+
+
 def test_repeated_columns_are_a_list_and_the_start_is_local(tmp_path):
     rows = ["Labels,Labels,Start,End", "ui,api,2026-07-05T23:30Z,2026-07-09T10:00Z", ",ui,2026-01-05T09:00Z,"]
     (tmp_path / "jira.csv").write_text("\n".join(rows))
