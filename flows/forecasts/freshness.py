@@ -6,13 +6,18 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from baserate.priors.data.timeline import Timeline
 from baserate.sources.builtin import BUILTINS
 
 if TYPE_CHECKING:
+    from baserate.priors.data.items import Items
     from baserate.store import Store
     from baserate.store.log import Log
 
 _REMEMBERED = 60
+_RECENT_DAYS = 365
 _PATIENCE = 3
 _SHORTEST_WAIT = timedelta(days=1)
 # Trying out some options in one sitting makes versions, but no rhythm.
@@ -32,6 +37,8 @@ def staleness(store: Store, name: str, now: datetime | None = None) -> str:
     if manifest.origin in ("baseline", "subjective"):
         return ""
     now = now or datetime.now(UTC)
+    if manifest.settings.get("service", "none") != "none" and (silence := _standstill(store.items(name))):
+        return f"no item has started or ended for {silence}"
     if name not in BUILTINS:
         wait = _LOG_WAIT_WITHOUT_RHYTHM if manifest.settings.get("start") else timedelta.max
         if silence := _silence(log, "published", now, wait):
@@ -66,6 +73,20 @@ def _silence(log: Log, kind: str, now: datetime, wait: timedelta) -> str:
         wait = _PATIENCE * max(gaps)
     elif wait < timedelta.max:
         wait = max([wait, *(_PATIENCE * gap for gap in gaps)])
-    if silence <= wait:
+    return _in_words(silence) if silence > wait else ""
+
+
+def _standstill(items: Items | None) -> str:
+    """A service that nobody uses still gives a new version for each query, so its rhythm is read from its items."""
+    if not (items and items.as_of and (rows := Timeline.of(items)) and rows.day):
         return ""
+    times = np.append(rows.started, (rows.started + rows.age)[~rows.data.censored])
+    days = np.unique(times[np.isfinite(times)]) / rows.day
+    silence, pauses = items.as_of / rows.day - days[-1], np.diff(days)[days[1:] > days[-1] - _RECENT_DAYS]
+    # Less than a week of items shows no weekend.
+    wait = timedelta(_PATIENCE * pauses.max()) if days[-1] - days[0] > 7 else _LOG_WAIT_WITHOUT_RHYTHM
+    return _in_words(timedelta(silence)) if timedelta(silence) > max(wait, _SHORTEST_WAIT) else ""
+
+
+def _in_words(silence: timedelta) -> str:
     return f"{silence.days:,} days" if silence.days > 1 else f"{silence // timedelta(hours=1)} hours"

@@ -8,7 +8,7 @@ import numpy as np
 from baserate.priors import Observations
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import amounts, dates, month_of, only, read_columns, unexpected
+from baserate.sources.builtin.reading import amounts, dates, is_first, month_of, only, read_columns, unexpected
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Source
 
@@ -27,9 +27,7 @@ def parse(documents: Sequence[Document]) -> Items:
     sieve.drop_unreadable("DATA_LANCAMENTO_OBRA", np.isnat(released))
     sieve.drop_unreadable("PUBLICO_TOTAL or RENDA_TOTAL", np.isnan(tickets + reais))
     by_tickets = np.flatnonzero(sieve.kept)[np.argsort(-sieve.remaining(tickets), kind="stable")]
-    films = (number + ";" + title).astype(str)
-    is_largest = np.isin(np.arange(len(day)), by_tickets[np.unique(films[by_tickets], return_index=True)[1]])
-    sieve.drop("another distributor of the same film", ~is_largest)
+    sieve.drop("another distributor of the same film", ~is_first(number + ";" + title, by_tickets))
 
     edition = np.sort(sieve.remaining(released))[-_MISDATED - 1 :][0]
     priced_in = edition.astype("datetime64[Y]") - 1

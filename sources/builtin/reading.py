@@ -88,5 +88,10 @@ def dates(cells: Iterable[str], spelling: str = "%Y-%m-%d") -> np.ndarray:
     return moments.to_numpy(zero_copy_only=False).astype("datetime64[D]")
 
 
+def is_first(keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Marks the first of these rows, in their order, that has each key."""
+    return np.isin(np.arange(len(keys)), rows[np.unique(keys[rows].astype(str), return_index=True)[1]])
+
+
 def month_of(day: np.datetime64) -> str:
     return str(day.astype("datetime64[M]"))

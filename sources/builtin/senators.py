@@ -7,7 +7,7 @@ import numpy as np
 
 from baserate.priors import Observations
 from baserate.priors.data.items import Items
-from baserate.sources.builtin.reading import amounts, only, read_columns
+from baserate.sources.builtin.reading import amounts, is_first, only, read_columns
 from baserate.sources.readers.sieve import Sieve
 from baserate.sources.source import Document, Source
 
@@ -34,9 +34,7 @@ def parse(documents: Sequence[Document]) -> Items:
     for name, number in zip(sieve.remaining(member), sieve.remaining(congress), strict=True):
         served.setdefault(name, set()).add(number)
     sieve.drop("first seen before the 79th Congress", [min(served.get(name, [0])) < _FIRST_CONGRESS for name in member])
-    kept = np.flatnonzero(sieve.kept)
-    is_first = np.isin(np.arange(len(member)), kept[np.unique(member[kept].astype(str), return_index=True)[1]])
-    sieve.drop("a later Congress of the same member", ~is_first)
+    sieve.drop("a later Congress of the same member", ~is_first(member, np.flatnonzero(sieve.kept)))
 
     careers = [served[name] for name in sieve.remaining(member)]
     years = _CONGRESS_YEARS * np.array([len(career) for career in careers])

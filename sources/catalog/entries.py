@@ -13,7 +13,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.connectors.queries import check_query, collect_query
-from baserate.sources.connectors.services import collect_items, parse_items, service_of, with_defaults
+from baserate.sources.connectors.services import Settings, collect_items, parse_items, service_of, with_defaults
 from baserate.sources.fetching.addresses import redact
 from baserate.sources.formats.html_pages import follow_next_pages
 from baserate.sources.readers.columns import NONE, Columns
@@ -25,8 +25,6 @@ from baserate.sources.readers.tables import parse_table
 from baserate.sources.source import Document, Source, get_each
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.units import unit_name
-
-Settings = Mapping[str, Any]
 
 DESCRIPTIONS = ("population", "licence", "citation")
 _SOURCE_KEYS = (*DESCRIPTIONS, "data_as_of", "sampling", "plateau", "half_life", "scraped", "token_env")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import baserate
+from baserate.flows.forecasts.freshness import staleness
 from baserate.priors import InputError
 from baserate.sources.catalog import source_from_settings
 from baserate.sources.connectors.github import ISSUES
@@ -146,6 +147,16 @@ def test_a_held_or_rolled_back_version_loses_nothing(start, cli, tmp_path, monke
     cli("rollback", "work", "--store", tmp_path)
     baserate.refresh("work", store=tmp_path, accept=True)
     assert_same(Store(tmp_path).items("work"), mock)
+
+
+@pytest.mark.parametrize(("days", "expected"), [(0, ""), (3, "no item has started or ended for 3 days")])
+def test_a_service_that_nobody_uses_goes_stale_although_each_query_is_new(start, tmp_path, days, expected):
+    mock = start(GitHubIssues, 40, 2, features="none", half_life="none")
+    for item in mock.items:  # Now one begins about every six hours.
+        earlier = (24 * days + 6 * (40 - item.number)) * HOUR
+        item.start, item.end = item.start - earlier, item.end and item.end - earlier
+    baserate.add("work", mock.address, store=tmp_path, **mock.options)
+    assert staleness(Store(tmp_path), "work") == expected
 
 
 def test_limits_are_waited_out_for_a_quarter_of_an_hour(start, web, monkeypatch):
