@@ -106,6 +106,12 @@ def test_a_webhooks_query_reaches_it(refresh, webhook):
     assert webhook.messages[0]["path"] == f"/{TOKEN}?sig=a%2Fb&format=1"
 
 
+def test_an_address_of_apprises_own_may_come_from_the_environment(refresh, webhook, monkeypatch):
+    monkeypatch.setenv("BASERATE_NOTIFY", webhook.url.replace("http", "json"))
+    refresh(404, status=1)
+    assert [message["path"] for message in webhook.messages] == [f"/{TOKEN}"]
+
+
 def test_an_unknown_address_is_refused_without_being_shown(cli, store):
     error = cli("refresh", "--direct", "--offline", "--notify", f"slak://{TOKEN}", status=2).stderr
     assert "--notify" in error
