@@ -17,16 +17,19 @@ from baserate.sources.values.cells import Cells, fold, matches, starts_with_numb
 from baserate.sources.values.table import Table
 
 _SUBTOTAL = "sub-?total|zwischensumme|sous-total"
+_SUM_WORDS = rf"{_SUBTOTAL}|total|summe|sum|gesamt\w*|小計|小计|合計|合计|итого"
 DECORATION = r"^(?:|[-+=:|─-╿\s]{3,}|```\w*|\(\d+ rows?(?: affected)?\)|\d+ rows? (?:selected\.|in set.*))$"
 _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|totale?|totaal|sum|summe|gesamt\w*|insgesamt|ergebnis|total général|somme|average|mean"
     r"|avg|overall|total result|median|mittelwert|合計|合计|总计|итого)( ?\(.*\))?:?"
 )
 # Alone, "Max" may be a person.
-_STATISTIC = re.compile(r"(min|max)(imum)?:?|(count|n|sd|st(d|andard)?\.? ?dev\w*|variance|mode|range):?")
+_STATISTIC = re.compile(
+    r"(min|max)(imum)?:?|(count|n|sd|st(d|andard)?\.? ?dev\w*|variance|mode|range|p\d\d|.*percentile):?"
+)
 _MOST_SUMMARIES, _MOST_SUBTOTALS = 12, 200
 # "Total minutes" may be a row of totals, and "Total Recall" a film: only its numbers can tell.
-_MAY_BE_SUM = re.compile(r"(grand )?(totals?|sum|summe|all|alle|count|overall|gesamt\w*)\b.*|.* totals?:?")
+_MAY_BE_SUM = re.compile(rf"(grand )?({_SUM_WORDS}|totals|all|alle|count|overall)\b.*|.* totals?:?")
 _DATE_OR_KEY = re.compile(r"(?!1899|19[07]0)\d{1,4}([-/.])(\d\d?|[^\W\d]{3,})\1(?!1899|19[07]0)\d\d|[A-Z]+-\d+$")
 
 
@@ -104,19 +107,25 @@ def _is_labelled_sum(table: Table, row: int, rows: np.ndarray) -> bool:
     return False
 
 
+def _continues(table: Table, row: int) -> bool:
+    """Whether the row shares a cell with the one above, as the category Total does with Male and Female."""
+    return any(column[row].as_py() and column[row] == column[row - 1] for column in table.data.columns)
+
+
 def _subtotals(table: Table) -> Iterator[int]:
     """Rows marked Subtotal, "Bug Total" below the rows of Bug, and "Total for Ann" where it sums the rows above."""
+    opening = f"(?i)^(?:{_SUM_WORDS})(?: |:|$)"
     for column in table.data.columns[:3]:
         if pa.types.is_large_string(column.type):
             ends = (pc.ends_with(column, end) for end in ("tal", "TAL", "nis", "NIS", "mme", "MME"))
-            may_be = reduce(pc.or_, ends, pc.starts_with(column, "Total "))
+            may_be = reduce(pc.or_, ends, pc.match_substring_regex(column, opening))
             rows = np.flatnonzero(may_be.fill_null(False).to_numpy())
-            rows = rows[matches(_text(column, rows), f"(?i)^total |(?:{_SUBTOTAL}| (?:total|ergebnis))$")]
+            rows = rows[matches(_text(column, rows), f"{opening}|(?:{_SUBTOTAL}| (?:total|ergebnis))$")]
             for before, row in pairwise([-1, *rows.tolist()]):
                 label, above = (fold(column[index].as_py()) for index in (row, row - 1))
                 if re.fullmatch(_SUBTOTAL, label) or label.rpartition(" ")[0] == above:
                     yield row
-                elif len(rows) <= _MOST_SUBTOTALS:
+                elif len(rows) <= _MOST_SUBTOTALS and not (label == "total" and _continues(table, row)):
                     section = np.arange(row - before)
                     if _is_labelled_sum(table.take(section + before + 1), section[-1], section):
                         yield row

@@ -150,7 +150,7 @@ def _columns(address: str, rows: Sequence[Row], top: int, title: str, title_peri
     ages = [column for column, name in enumerate(names) if _AGE_HEADER.match(name)]
     year, sex = (
         next((at for at, name in enumerate(names) if name.casefold() in keys), None)
-        for keys in (("year", "period"), ("sex", "gender"))
+        for keys in (("year", "period", "time"), ("sex", "gender"))
     )
     in_title = set(_sexes(title))
     columns = [column for column, name in enumerate(names) if _SURVIVORS.match(name)]

@@ -23,7 +23,7 @@ from baserate.sources.readers.statuses import unfamiliar_states
 from baserate.sources.readers.window import read_window
 from baserate.sources.values.amounts import read_amounts, refuse_footnote_marks
 from baserate.sources.values.cells import RUNNING, Cells, means_unfinished
-from baserate.sources.values.column_names import unit_in_name
+from baserate.sources.values.column_names import refuse_other_unit, unit_in_name
 from baserate.sources.values.conditions import Test, parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.placeholders import refuse_placeholder_numbers
@@ -221,7 +221,9 @@ class RowReader:
         stated, timed = unit_in_name(cells.name, table.names), keep & amounts.is_time
         if not stated and amounts.unreadable[0] and seconds_in(word := cells.text[0].as_py().strip("[]()")):
             stated = unit_name(word)  # Instruments write a row of units under the names.
-        if timed.any() and not (stated or self.columns.unit) and (plain := keep & ~timed & (amounts.lower > 0)).any():
+        if (plain := keep & ~timed & (amounts.lower > 0)).any() and not stated:
+            refuse_other_unit(cells.name, self.columns.unit, table.names)
+        if timed.any() and not (stated or self.columns.unit) and plain.any():
             raise InputError(
                 f"{cells.cite(int(timed.argmax()))} has a unit, but {cells.cite(int(plain.argmax()))} has none. "
                 "Name the unit of the plain numbers with --unit."

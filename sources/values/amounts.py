@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.values.cells import Cells, distinct, matches, tidy, to_numpy
-from baserate.sources.values.column_names import clock_in_name, unit_in_name, units_hinted, units_in_name
+from baserate.sources.values.column_names import clock_in_name, unit_in_name, units_in_name
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.placeholders import without_missing
-from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in, unit_name
+from baserate.sources.values.units import CURRENCY, AmbiguousClockError, Amount, read_amount, seconds_in
 from baserate.sources.values.written_times import durations_as_dates
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -31,6 +31,17 @@ _ABOVE = re.compile(r"(?:>=?|≥|over|more than|at least) ?(.+)|(.+?) ?(?:\+|or 
 _INTERVAL = re.compile(r"^[(\[]([\d.]+), ([\d.]+)[)\]]$")
 _RANGE = re.compile(r"(.+?) ?(?:(?<![eE])-|[–—]| to ) ?(.+)")
 _YEARS_AND_M = r"(?i)^[\d.]+ ?(?:y|yrs?|years?)(?:\W* ?[\d.]+ ?m)?$"
+# A layout that a column's name states, and what makes usual clocks of its cells. Numbers lose zeros: 1.30 is 1.3.
+_NAMED_LAYOUTS = (
+    (r"\bdd?:hh?:mm?\b(?!:)", (r"^(\d+):(\d+:\d+)$", r"\1-\2")),
+    (r"(?<!:)\bmm?:ss?:(?:ms|cc|ss)\b", (r"^(\d+:\d+):(\d+)$", r"\1.\2")),
+    (
+        r"(?<![:.,])\b(?:hh?[.,]mm|mm?[.,]ss)\b(?![:.,]\w)",
+        (r"^(\d+)(?:[.,](\d\d?))?$", r"\1:\200"),
+        (r"^(\d+:\d\d)0+$", r"\1"),
+    ),
+    (r"\b(?:hhmm|mmss)\b", (r"^\d+$", r"00\0"), (r"^(\d+)(\d\d)$", r"\1:\2")),
+)
 _UNREADABLE = (math.nan, math.nan, False)
 
 
@@ -47,8 +58,11 @@ class Amounts:
     def in_unit(self, cells: Cells, unit: str, plain_unit: str) -> tuple[Floats, Floats]:
         """The bounds in `unit`. Plain numbers are in `plain_unit` where both are units of time, else in `unit`."""
         size, plain_size = seconds_in(unit), seconds_in(plain_unit)
-        if size and (self.lower[~self.is_time] > 0).any():
-            _refuse_unclear_unit(cells.name, unit)
+        if size and len(units := units_in_name(cells.name)) > 1 and (self.lower[~self.is_time] > 0).any():
+            raise InputError(
+                f"The name {cells.name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
+                "Rename the column, or leave out --unit."
+            )
         if not self.is_time.any() and (not size or plain_size in (None, size)):
             return self.lower, self.upper
         if not size:
@@ -114,27 +128,13 @@ def refuse_footnote_marks(cells: Cells, keep: Bools) -> None:
             )
 
 
-def _refuse_unclear_unit(name: str, unit: str) -> None:
-    if len(units := units_in_name(name)) > 1:
-        raise InputError(
-            f"The name {name!r} states both {' and '.join(units)}, so its numbers cannot be converted. "
-            "Rename the column, or leave out --unit."
-        )
-    if (hinted := units_hinted(name)) and unit_name(unit) not in hinted:
-        raise InputError(
-            f"The name {name!r} may mean {' or '.join(hinted)}, so its numbers cannot be taken as {unit}. "
-            f"Give {' or '.join(f'--unit {each}' for each in hinted)}, or write the unit out in the name."
-        )
-
-
 def _as_named(cells: Cells) -> Cells:
-    """Under "hh.mm", 1.30 is an hour and a half; under "dd:hh:mm", 01:02:03 starts with days."""
-    if re.search(r"(?i)\bdd?:hh?:mm?\b(?!:)", cells.name):
-        return Cells(cells.name, pc.replace_substring_regex(cells.text, r"^(\d+):(\d+:\d+)$", r"\1-\2"), cells.locate)
-    if clock_in_name(cells.name) and re.search(r"(?i)h\.mm|m\.ss", cells.name):
-        # A spreadsheet holds 1.30 as 1.3, and 1.00 as 1.
-        text = pc.replace_substring_regex(cells.text, r"^(\d+)(?:[.,](\d\d?))?$", r"\1:\200")
-        return Cells(cells.name, pc.replace_substring_regex(text, r"^(\d+:\d\d)0+$", r"\1"), cells.locate)
+    for layout, *rewrites in _NAMED_LAYOUTS:
+        if re.search(layout, cells.name, re.I):
+            text = cells.text
+            for pattern, usual in rewrites:
+                text = pc.replace_substring_regex(text, pattern, usual)
+            return Cells(cells.name, text, cells.locate)
     return cells
 
 

@@ -17,22 +17,40 @@ from baserate.sources.values.units import DAY
 from baserate.sources.values.zones import in_repeated_hour, second_reading
 
 _DATE_FOR_TIME = {"time": "date", "uhrzeit": "datum", "zeit": "datum", "heure": "date", "hora": "fecha"}
+_DATE_ALONE = r"^(?:\w+[-/. ]+\w+[-/., ]+\d+|\d{8})(?:[ T]00:00[:.0]*)?$"
 _ENOUGH_CLOCKS = 16
 
 
 def span_cells(table: Table, start: str, end: str) -> list[Cells]:
     """The two columns. Times of day are joined to their dates where both have some, as "End time" has "End date"."""
     clocks = [table.cells(start), table.cells(end)]
-    names = [re.sub("|".join(_DATE_FOR_TIME), lambda word: _DATE_FOR_TIME[word[0]], c.name.lower()) for c in clocks]
-    are_split = all(name != cells.name.lower() and table.has(name) for name, cells in zip(names, clocks, strict=True))
-    if not are_split or not all(matches(cells.sample.text, r"^\d\d?:\d\d").all() for cells in clocks):
+    if not all(_all_like(cells, r"^\d\d?:\d\d") for cells in clocks):
+        return clocks
+    found = [days for cells in clocks if (days := _dates_of(table, cells.name)) is not None]
+    if len(found) < 2:
         return clocks
     joined = []
-    for days, cells in zip(map(table.cells, names), clocks, strict=True):
+    for days, cells in zip(found, clocks, strict=True):
         dates = pc.replace_substring_regex(days.text, r"(?:[ T]00:00[:.0]*)?$", " ", max_replacements=1)
         text = pc.binary_join_element_wise(dates, cells.text, pa.scalar("", pa.large_string()))
         joined.append(Cells(cells.name, text, cells.locate).only(~(days.missing & cells.missing)))
     return joined
+
+
+def _all_like(cells: Cells, pattern: str) -> bool:
+    return (
+        not pa.types.is_nested(cells.array.type)
+        and len(cells.sample) > 0
+        and matches(cells.sample.text, pattern).mean() > 0.9
+    )
+
+
+def _dates_of(table: Table, clock: str) -> Cells | None:
+    """The column of dates that is named like a column of times of day, or else stands just before it."""
+    named = re.sub("|".join(_DATE_FOR_TIME), lambda word: _DATE_FOR_TIME[word[0]], clock.lower())
+    before = table.names[: table.names.index(clock)][-1:]
+    columns = (table.cells(name) for name in (named, *before) if table.has(name))
+    return next((cells for cells in columns if _all_like(cells, _DATE_ALONE)), None)
 
 
 def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
@@ -44,7 +62,7 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
         if not notation.dates and first.kind == last.kind:
             _refuse_unknown_count(start, first)
         return in_one_zone([start, end], read, notation)
-    if "%" not in notation.dates and first.kind == "dates" and not start.is_typed:
+    if "%" not in notation.dates and first.kind == "dates":
         _refuse_twelve_hour_clock(start, read)
     placeholders.refuse_placeholder_days([start, end], [first.seconds, last.seconds], notation)
     if not any(((times.seconds < 0) | (times.seconds > DAY)).any() for times in read):
@@ -64,7 +82,7 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
 def _refuse_unknown_count(start: Cells, times: Times) -> None:
     """Numbers that huddle far from zero count from some calendar's first day, in steps that need not be --unit."""
     low, high = np.fmin.reduce(times.seconds, initial=np.inf), np.fmax.reduce(times.seconds, initial=-np.inf)
-    if 1e6 < low <= high < 1.1 * low:
+    if 5e5 < low <= high < 1.1 * low:
         raise InputError(
             f"{start.cite(int(np.nanargmin(times.seconds)))} looks like a time, but its calendar is not known. "
             "Give --dates numbers, with the --unit that these numbers count, such as days or microseconds."

@@ -16,7 +16,7 @@ from baserate.priors.data.groups import Groups
 from baserate.priors.errors import InputError, unknown_name
 from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, fold, group_labels, to_numpy
-from baserate.sources.values.column_names import unit_in_name
+from baserate.sources.values.column_names import refuse_other_unit, unit_in_name
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.times import read_times
 
@@ -116,6 +116,8 @@ class Table:
         _refuse(cells, amounts.unreadable | (amounts.lower < amounts.upper), "one number or duration")
         if not unit:
             _refuse(cells, amounts.is_time, "a plain number")
+        if (amounts.lower[~amounts.is_time] > 0).any():
+            refuse_other_unit(cells.name, unit, self.names)
         return amounts.in_unit(cells, unit, unit_in_name(cells.name, self.names))[0]
 
     def times(self, column: str) -> Floats:

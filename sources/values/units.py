@@ -14,11 +14,11 @@ YEAR = 365.25 * DAY
 _TIME_UNITS = {
     "nanoseconds": (1e-9, "ns nanosecond nanos"),
     "microseconds": (1e-6, "us μs usec usecs microsecond micros"),
-    "milliseconds": (1e-3, "ms msec msecs millisecond millis"),
-    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos 秒 с сек"),
-    "minutes": (60.0, "m min mins minute minuten minuto minutos 分 分钟 мин"),
-    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間 ч"),
-    "days": (DAY, "d day tag tage jour jours día días dia dias 天 日 дн"),
+    "milliseconds": (1e-3, "ms msec msecs millisecond millisec millisecs milli millis"),
+    "seconds": (1.0, "s sec secs second sek sekunde sekunden seconde secondes segundo segundos 秒 초 с сек секунды"),
+    "minutes": (60.0, "m min mins minute minuten minuto minutos 分 分钟 분 mn minuti мин минуты"),
+    "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間 시간 ore uren godz ч часы"),
+    "days": (DAY, "d day tag tage tagen jour jours día días dia dias 天 日 giorni dagen dni дн дни"),
     "weeks": (7 * DAY, "w wk wks week woche wochen semaine semaines semana semanas"),
     "months": (YEAR / 12, "mo mos mon mons month monat monate mois mes meses"),
     "years": (YEAR, "y yr yrs year jahr jahre an ans año años"),
@@ -128,7 +128,7 @@ def _quantity(text: str, unit: str) -> float | None:
     ):
         return float(number)
     is_minutes = not (before or after) and (bool(seconds_in(unit)) or (word == "m" and not unit))
-    if is_minutes and word in "mM":
+    if is_minutes and word in ("m", "M", "mn"):
         return None
     scale = _SCALES.get(word.casefold())
     scale_of_unit = next((_SCALES[name] for name in re.findall(r"thousand|\w+illion", unit) if name in _SCALES), 1)

@@ -257,9 +257,10 @@ def test_a_twelve_hour_clock_needs_am_and_pm(fit):
     assert fit(mornings, *SPAN, "--dates", "%Y-%m-%d %H:%M") == pytest.approx(670.5)
 
 
-def test_times_of_day_are_joined_to_their_dates(fit):
+@pytest.mark.parametrize("dates", [("Start date", "End date"), ("from", "to")])
+def test_times_of_day_are_joined_to_their_dates(fit, dates):
     rows = [(start.date(), start.time(), end.date(), end.time()) for start, end in zip(STARTS, ENDS, strict=True)]
-    text = as_csv([("Start date", "Start time", "End date", "End time"), *rows, ("2025-11-30", "23:00:00", "", "")])
+    text = as_csv([(dates[0], "Start time", dates[1], "End time"), *rows, ("2025-11-30", "23:00:00", "", "")])
     found = fit(text, "--start", "Start time", "--end", "End time", "--unit", "minutes", "--as-of", "2025-12-01")
     assert found == pytest.approx((sum(MINUTES) + 60) / 40)
 
@@ -279,7 +280,8 @@ def test_a_far_end_that_rows_share_is_a_placeholder(fit):
     [
         ("min", "{minutes}"), ("sec", "{seconds}"), ("latency_µs", "{seconds}000000"), ("Время, мин", "{minutes}"),
         ("所要時間（分）", "{minutes}"), ("Took (hh.mm)", "{hours}.{m:02}"), ("Took (mm.ss)", "{minutes}"),
-        ("Took (dd:hh:mm)", "{d:02}:{h:02}:{m:02}"), ("wait", "{d}d:{h}h:{m}m"),
+        ("Took (dd:hh:mm)", "{d:02}:{h:02}:{m:02}"), ("wait", "{d}d:{h}h:{m}m"), ("wait", "{minutes} mn"),
+        ("Block (HHMM)", "{hours}{m:02}"), ("Lap (mm:ss:ms)", "{minutes}:00:00"),
     ],
 )  # fmt: skip
 def test_what_a_name_says_of_its_cells(fit, name, spelling):
@@ -297,6 +299,16 @@ def test_a_lone_m_is_minutes_or_months_and_nothing_else(fit, name):
     assert fit(text, "--value", name, "--unit", "months") == MEAN
 
 
+@pytest.mark.parametrize("name", ["cycle_min", "wall_ms_total", "age_wk"])
+def test_a_name_that_suggests_another_unit_stops_the_run(fit, name):
+    assert "may mean" in fit(as_csv([("job", name), *enumerate(MINUTES)]), "--value", name, "--unit", "hours")
+
+
+def test_only_the_totals_names_are_doubted(fit):
+    text = as_csv([("m", "wait"), *enumerate(MINUTES)])
+    assert fit(text, "--value", "wait", "--unit", "hours", "--where", "m >= 0") == MEAN
+
+
 def test_a_row_of_units_under_the_names(fit):
     text = as_csv([("job", "wait"), ("", "[min]"), *enumerate(MINUTES)])
     assert fit(text, "--value", "wait", "--unit", "hours") * 60 == MEAN
@@ -307,7 +319,7 @@ def test_a_mark_among_the_totals_stops_the_run(fit, cell, option):
     assert option in fit(as_csv([("job", "wait"), *enumerate([*MINUTES, cell])]), "--value", "wait")
 
 
-@pytest.mark.parametrize("label", ["Team {} Total", "Total for {}"])
+@pytest.mark.parametrize("label", ["Team {} Total", "Total for {}", "Summe {}", "Total", "小計"])
 def test_subtotals_are_known_by_their_sums(fit, label):
     rows = [("Total Recall" if row == 9 else f"job {row}", length) for row, length in enumerate(MINUTES)]
     rows = [*rows[:5], (label.format("A"), sum(MINUTES[:5])), *rows[5:]]
