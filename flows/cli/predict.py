@@ -39,7 +39,17 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
         raise click.BadParameter(f"{text!r} is not a list like 0.1,0.5,0.9.") from None
 
 
-@click.command("predict", context_settings={"ignore_unknown_options": True})
+class _Predict(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if error.option_name[1].isdigit():
+                raise InputError("The amount so far cannot be negative. Give 0 or a positive number.") from None
+            raise
+
+
+@click.command("predict", cls=_Predict)
 @click.argument("subject", metavar="NAME|SPEC", shell_complete=complete_name)
 @click.argument("amounts", metavar="[T]...", nargs=-1)
 @group_option
@@ -47,7 +57,12 @@ def _quantiles(ctx: click.Context, parameter: click.Parameter, text: str | None)
 @click.option("--outcome", metavar="X", help="The chance of ending in this way, and the totals among items that do.")
 @sampling_option
 @model_option
-@click.option("--quantiles", callback=_quantiles, metavar="Q,...", help="Default: 0.1,0.5,0.9; for many rows, 0.5.")
+@click.option(
+    "--quantiles",
+    callback=_quantiles,
+    metavar="Q,...",
+    help="Which quantiles of the total. Default: 0.1,0.5,0.9; for many rows, 0.5.",
+)
 @click.option(
     "--by-time",
     metavar="X",
@@ -98,7 +113,7 @@ def predict_command(
       baserate predict tickets --open --output eta.csv
       baserate predict "erlang(beta=9.34)" 1 11 23 --json
     """
-    _check_usage((subject, *amounts), own_rows, as_of, address, bool(column or by))
+    _check_usage(bool(amounts), own_rows, as_of, address, bool(column or by))
     usual = [0.1, 0.5, 0.9] if amounts else [0.5]
     question = Question.of(subject, location, model, sampling, usual if quantiles is None else quantiles)
     group = question.group_named(group)
@@ -129,18 +144,13 @@ def predict_command(
 
 
 def _check_usage(
-    arguments: tuple[str, ...], own_rows: bool, as_of: str | None, address: str | None, names_columns: bool
+    has_amounts: bool, own_rows: bool, as_of: str | None, address: str | None, names_columns: bool
 ) -> None:
-    # Unknown options are let through so that a negative T gets its own message.
-    options = [name for parameter in predict_command.params for name in parameter.opts if name.startswith("-")]
-    for argument in arguments:
-        if argument.startswith("--"):
-            raise click.NoSuchOption(argument.partition("=")[0], possibilities=options)
-    if (len(arguments) > 1) + own_rows + bool(address) != 1:
+    if has_amounts + own_rows + bool(address) != 1:
         raise InputError("Give one of: the amount so far (T), --open, or --input FILE with --column COL.")
     if names_columns and not address:
-        raise InputError("--column and --by name columns of --input FILE. Give that too, or leave them out.")
-    if as_of is not None and len(arguments) > 1:
+        raise InputError("--column and --by name columns of --input FILE. Give that too; --group chooses one group.")
+    if as_of is not None and has_amounts:
         raise InputError("--as-of ages the rows of --open or --input, and T is an amount already. Leave it out.")
 
 

@@ -116,6 +116,8 @@ def test_a_file_keeps_its_rows_order_and_text(run, store, tmp_path):
         (["erlang(beta=2)", 5, "--model", "gamma"], "Leave --model out"),
         (["cakes"], "Give one of"),
         (["cakes", -5], "0 or a positive number"),
+        (["cakes", "-3h"], "0 or a positive number"),
+        (["cakes", 5, "-x"], "No such option"),
         (["cakes", "nan"], "0 or a positive number"),
         (["cakes", "soon"], "Cannot read 'soon'"),
         (["poem_lengths", "3d"], "length of time"),

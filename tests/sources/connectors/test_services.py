@@ -12,6 +12,7 @@ from baserate.flows.forecasts.freshness import staleness
 from baserate.priors import InputError
 from baserate.sources.catalog import source_from_settings
 from baserate.sources.connectors.github import ISSUES
+from baserate.sources.connectors.prefect_runs import PREFECT
 from baserate.sources.fetching import fetch, http_client
 from baserate.sources.source import SourceError
 from baserate.store import Store
@@ -263,6 +264,18 @@ def test_githubs_own_variable_is_used_for_github_alone(monkeypatch):
     monkeypatch.setenv("GH_TOKEN", TOKEN)
     hosts = ("api.github.com", "api.github.com.example.org")
     assert [ISSUES.usual_token(f"https://{host}/repos/ann/app") for host in hosts] == ["GH_TOKEN", ""]
+
+
+def test_prefects_own_key_is_used_for_its_own_server_alone(monkeypatch):
+    monkeypatch.setenv("PREFECT_API_URL", "http://127.0.0.1:1/api")
+    monkeypatch.setenv("PREFECT_API_KEY", TOKEN)
+    assert [PREFECT.usual_token(f"http://127.0.0.1:{port}") for port in (1, 2)] == ["PREFECT_API_KEY", ""]
+
+
+def test_a_repositorys_page_on_an_enterprise_server_leads_to_its_api(web):
+    with pytest.raises(SourceError, match="404"):
+        baserate.build(f"{web.url}/ann/app/issues", service="github-issues")
+    assert web.requests[-1][0].startswith("/api/v3/repos/ann/app/issues")
 
 
 def test_the_catalogue_shows_what_the_service_chose(start, tmp_path, monkeypatch):
