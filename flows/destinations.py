@@ -13,7 +13,7 @@ from baserate.sources.fetching.addresses import MASK, VARIABLE, is_database, is_
 from baserate.sources.fetching.databases import file_of
 from baserate.store import Store
 from baserate.store.atomic import PRIVATE, access_for_copies
-from baserate.store.format import NAME, VERSION
+from baserate.store.format import EXAMPLE_VERSION, NAME, VERSION
 from baserate.store.inventory import example_keys
 from baserate.store.store import MARKER
 from baserate.store.upkeep import is_stored
@@ -61,14 +61,14 @@ def store_if_any(location: str | None = None) -> Store | None:
     return None
 
 
-def check_store_is_apart(store: Store, name: str, addresses: Iterable[str]) -> None:
+def check_store_is_apart(store: Store, catalog: Path, name: str, addresses: Iterable[str]) -> None:
     """Raises an InputError if a folder or glob among the addresses would read what the store writes for `name`."""
-    written = [Path(store.location, key) for key in (MARKER, "catalog.toml", *example_keys(name))]
-    for address in addresses if is_local(store.location) else ():
-        if read := next((path for path in written if would_read(address, path)), None):
+    written = [Path(store.location, key) for key in (MARKER, *example_keys(name)) if is_local(store.location)]
+    for address in addresses:
+        if read := next((path for path in (*written, catalog) if would_read(address, path)), None):
             raise InputError(
                 f"The source {address} would read the store's own files, such as {read}, as data. "
-                "Give a narrower pattern, such as '*.csv', or another --store."
+                "Give a narrower pattern, such as '*.csv', or another --store or --catalog."
             )
 
 
@@ -142,4 +142,6 @@ def _belongs_to_store(path: Path, store: Store, catalog: Path | None) -> bool:
     name, *rest = path.relative_to(root).parts if path != root and path.is_relative_to(root) else [""]
     if not (rest and NAME.fullmatch(name) and is_stored(store, name)):
         return False
-    return VERSION.sub("0" * 12, "/".join([name, *rest])) in example_keys(name) or rest[0] in store.versions(name)
+    return VERSION.sub(EXAMPLE_VERSION, "/".join([name, *rest])) in example_keys(name) or rest[0] in store.versions(
+        name
+    )

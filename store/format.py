@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 NAME = re.compile(r"\w[\w-]{0,63}")
 VERSION_DIGITS = 12
 VERSION = re.compile(f"[0-9a-f]{{{VERSION_DIGITS}}}")
+EXAMPLE_VERSION = "0" * VERSION_DIGITS
 
 Record = TypeVar("Record", "Manifest", "Fetch", "Event", "Pending", "Alerted")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from baserate.store.atomic import DRAFT
-from baserate.store.format import NAME, VERSION_DIGITS, DamagedError, Fetch, Manifest, Pending, decode
+from baserate.store.format import EXAMPLE_VERSION, NAME, DamagedError, Fetch, Manifest, Pending, decode
 from baserate.store.log import ARCHIVE
 from baserate.store.snapshots import document_keys
 from baserate.store.store import WRITTEN_BY_STORE, Store
@@ -28,7 +28,7 @@ def table_keys(name: str, version: str, tables: Iterable[str]) -> list[str]:
 
 def example_keys(name: str) -> list[str]:
     """One of each kind of file that the store writes for a prior, with zeros for ids."""
-    version, digest = "0" * VERSION_DIGITS, "0" * 64
+    version, digest = EXAMPLE_VERSION, "0" * 64
     own = ("LATEST", "track_record.parquet", f"forecasts/{version}.parquet", "fetched/index.json")
     logged = (f"log/00000001-published-{version}.json", f"log/{ARCHIVE}")
     documents = (document_keys(name, digest, folder)[0] for folder in ("snapshots", "fetched"))

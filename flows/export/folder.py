@@ -9,7 +9,7 @@ from baserate.flows.export.flat import Tables
 from baserate.priors.errors import InputError
 from baserate.store.atomic import DRAFT
 from baserate.store.files import Disk
-from baserate.store.format import VERSION
+from baserate.store.format import EXAMPLE_VERSION, VERSION
 from baserate.store.parquet import to_parquet
 
 KEPT_EXPORTS = 3
@@ -20,7 +20,7 @@ _FILES = [f"{table}.parquet" for table in (*TABLES, "forecasts")]
 
 def files_of_folder(folder: Path) -> list[Path]:
     """Examples of all that an export writes, for checking that no source reads it."""
-    return [folder / "LATEST", *(folder / ("0" * 12) / file for file in _FILES)]
+    return [folder / "LATEST", *(folder / EXAMPLE_VERSION / file for file in _FILES)]
 
 
 def read_record(folder: Path) -> list[str]:

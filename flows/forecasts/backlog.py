@@ -64,8 +64,11 @@ class BacklogForecast:
             high += " ahead" * (low.startswith("by") and high.startswith("in"))
             extra = " That is extrapolated: some would be older than any item that has ended."
             bounds = f" (80% range: {low} to {high})".replace("by ", "").replace(" in ", " ") * (middle != high)
-            line = f"{label}{' of those' * is_some} will be done {middle}{bounds}.{extra * row[f'{name}_extrapolated']}"
-            lines.append(line.replace("be done never", "never be done"))
+            share = label + " of those" * is_some
+            if middle == "never":
+                lines.append(f"Fewer than {share.lower()} will ever be done.")
+            else:
+                lines.append(f"{share} will be done {middle}{bounds}.{extra * row[f'{name}_extrapolated']}")
         if self.model.leaving:
             lines.append("Items that end in another way than --event names, or leave the export, count as done too.")
         if self.clock and self.clock.zone:

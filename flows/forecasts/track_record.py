@@ -62,6 +62,8 @@ def describe_record(rows: Sequence[Mapping[str, Any]]) -> str:
             "There is no track record yet. It needs a key (--key), open items, and later refreshes in which they end."
         )
     first = rows[0]
+    if not first["n"]:
+        return "No forecast can be scored yet. Those whose range has no end are left out."
     counted = f"Of {first['n']:,} items that were forecast while open, {first['n_ended']:,} have ended."
     if first["coverage_80"] is None:
         return f"{counted} Too few have been watched to the end of their ranges to say how often those hold."

@@ -93,7 +93,7 @@ def _measures(store: Store, ref: str, group: str, in_words: bool) -> dict[str, A
     part, provenance = prior.part(group), prior.provenance
     data = part.observations
     totals = np.ravel(prior.predict([0.0], quantiles=_QUANTILES, sampling="survival", group=group)).tolist()
-    totals = [total_cell(prior, group, total) for total in totals] if in_words else totals
+    cells = [total_cell(prior, group, total) for total in totals] if in_words else totals
     return {
         "version": provenance.version,
         "origin": provenance.origin,
@@ -106,7 +106,7 @@ def _measures(store: Store, ref: str, group: str, in_words: bool) -> dict[str, A
         "n_censored": data.n_censored if data else 0,
         "dropped": sum(provenance.dropped.values()),
         "best family": part.fits[0].family if part.fits else "",
-        **{f"{level:.0%} quantile": total for level, total in zip(_QUANTILES, totals, strict=True)},
+        **{f"{level:.0%} quantile": cell for level, cell in zip(_QUANTILES, cells, strict=True)},
     }
 
 

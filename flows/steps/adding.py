@@ -52,7 +52,7 @@ def add_source(
     settings = {"address": public[0] if len(public) == 1 else public, **settings_of(options)}
     settings |= {key: earlier[key] for key in DESCRIPTIONS if key in earlier and key not in settings}
     others = [address for other, address in known_sources(store, catalog) if other != name]
-    check_store_is_apart(store, name, [*public, *others])
+    check_store_is_apart(store, catalog, name, [*public, *others])
     was_stored = is_stored(store, name)
     with _environment(secrets):
         source, documents, items = discover(name, settings, mirror)

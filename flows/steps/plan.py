@@ -102,16 +102,17 @@ def plan_refresh(
     """Reads the catalogue as it is now, and refuses what cannot work before anything is started."""
     _check_options(catalog, mirror, offline, keep, notify)
     opened = Store(store)
+    listed = Path(catalog) if catalog else opened.catalog_path
     page = Path(report) if report else None
     if page:
-        check_page(page, opened, Path(catalog) if catalog else None)
+        check_page(page, opened, listed)
     elif report_open:
         raise InputError("--report-open lists the open items on the page of --report. Give --report FILE too.")
     if export:
         from baserate.flows.steps.exporting import check_export
 
-        check_export(opened, Path(catalog) if catalog else None, export)
-    sources = load_sources(Path(catalog) if catalog else opened.catalog_path, needed=names or ())
+        check_export(opened, listed, export)
+    sources = load_sources(listed, needed=names or ())
     sources |= sharing_downloads((sources[name] for name in names or sources if name in sources), bool(mirror))
     refresh = partial(refresh_source, offline=offline, mirror=mirror or "", accept=accept, named=bool(names))
     jobs: dict[str, Callable[..., RefreshResult]] = {}
@@ -120,7 +121,7 @@ def plan_refresh(
             jobs[ref] = partial(rebuild_version, opened, "@".join(opened.resolve(ref)))
         elif ref in sources:
             if sources[check_name(ref)].settings:
-                check_store_is_apart(opened, ref, sources[ref].addresses)
+                check_store_is_apart(opened, listed, ref, sources[ref].addresses)
             jobs[ref] = partial(refresh, opened, sources[ref])
         else:
             raise unknown_name("source", ref, sources)

@@ -97,9 +97,12 @@ def test_would_read_foresees_what_list_files_gives(pattern, parts):
             assert not foreseen
 
 
-@pytest.mark.parametrize("source", ["data", "data/**/*", "data/**/*.parquet"])
-def test_a_store_that_its_source_would_read_is_refused(cli, source):
-    assert "store's own files" in cli("add", "t", source, *COLUMNS, "--store", "data", status=2).stderr
+@pytest.mark.parametrize(
+    "given",
+    ["data --store data", "data/**/* --store data", "data/**/*.parquet --store data", "data --catalog data/c.toml"],
+)
+def test_a_store_that_its_source_would_read_is_refused(cli, store, given):
+    assert "store's own files" in cli("add", "t", *given.split(), *COLUMNS, status=2).stderr
     assert os.listdir("data") == ["t.csv"]  # noqa: PTH208
 
 

@@ -133,3 +133,11 @@ def test_without_a_unit_the_default_horizon_stays_within_the_watch():
     totals = np.random.default_rng(0).lognormal(7, 4, 500)
     table = pd.DataFrame({"size": np.minimum(totals, 100), "done": totals < 100})
     assert baserate.backlog(baserate.build(table, value="size", event="done")).within[0] == 100
+
+
+def test_a_share_that_is_never_reached_is_not_called_the_share_that_never_ends(cli, store):
+    starts, totals = history(1, 300, days=300)
+    table = export(starts, np.where(np.arange(300) % 3, totals / 10, 1e4))
+    baserate.save(baserate.build(table.assign(Key=[f"K-{n}" for n in range(len(table))]), **DATES, plateau=True), "t")
+    assert "Fewer than 90% will ever be done." in cli("backlog", "t").stdout
+    assert "No forecast can be scored yet." in cli("evaluate", "t", "--track-record").stdout
