@@ -29,3 +29,13 @@ def more_than(total: ArrayLike, watched: float, t: ArrayLike = 0.0) -> Floats:
     with np.errstate(all="ignore"):
         step = 10 ** (np.floor(np.log10(reach)) - 2)
         return np.where(np.isfinite(total) & (total > FAR * reach), np.floor(reach / step + 1e-9) * step, np.nan)
+
+
+def more_than_together(totals: ArrayLike, watched: float, t: ArrayLike = 0.0) -> Floats:
+    """`more_than` for quantiles along the last axis. Beside "more than X", a number above X would read as a mistake.
+
+    >>> more_than_together([[50, 500, 2000], [50, 500, 900]], watched=365).tolist()
+    [[nan, 365.0, 365.0], [nan, nan, nan]]
+    """
+    floor = np.fmax.reduce(more_than(totals, watched, t), axis=-1, keepdims=True)
+    return np.where(np.isfinite(totals) & (np.asarray(totals) > floor), floor, np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from baserate.flows.forecasts.clock import Clock
-from baserate.flows.forecasts.horizon import more_than
+from baserate.flows.forecasts.horizon import more_than_together
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import runs_of
 from baserate.flows.forecasts.words import far_cell, percent
@@ -33,7 +33,7 @@ def reword(question: Question, items: Items, group: str, rows: list[dict[str, An
     """Shortens the times, and words the totals that are too far out. `items` has one item for each of the `rows`."""
     t = items.observations.lower
     totals = np.array([[row[column] for column in FINISH_OF] for row in rows], np.float64)
-    floors = more_than(totals, question.watched, t[:, None])
+    floors = more_than_together(totals, question.watched, t[:, None])
     chances = np.full(len(rows), np.nan)
     if not np.isnan(floors).all():
         reach = np.nan_to_num(np.fmax.reduce(floors, axis=1))

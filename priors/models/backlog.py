@@ -37,7 +37,7 @@ class Backlog:
     def __init__(self, prior: Prior, items: Items, backtest: Backtest, leaving: Curve | None = None) -> None:
         self._prior, self._backtest, self.leaving = prior, backtest, leaving
         data = items.observations
-        by_group = np.bincount(items.groups.codes, data.weight) if items.groups else []
+        by_group = np.bincount(items.groups.codes, data.weight) if items.groups else np.empty(0)
         self._open = np.append(data.n, by_group)[:, None]
         if items.ends_otherwise is not None:
             data = replace(data, weight=data.weight * np.where(items.ends_otherwise, _NEXT_TO_NONE, 1))

@@ -4,14 +4,21 @@ An open item is at risk of a chosen ending only as far as it is likely to have o
 that is not done by weights: in order of age, just the expected share of the open rows keep their time at risk.
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats, Ints
-from baserate.priors.data.features import NO_LABEL, Labels
+from baserate.priors.data.features import NO_LABEL, Feature, Labels
 from baserate.priors.data.groups import Groups
+from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
 from baserate.priors.models.curve import ATOM, Curve, cumulative
 from baserate.priors.models.endings import Endings
+from baserate.priors.models.features.model import ItemPrior
+from baserate.priors.models.group_prior import Fitter
 from baserate.priors.models.risk import RiskTable
 
 _KNOTS = 300
@@ -19,12 +26,15 @@ _MOST_OWN_GROUPS = 300
 _LEAST_ENDINGS = 10
 
 
-def likely_to_end_otherwise(data: Observations, rejected: Bools, codes: Ints) -> Bools:
+def likely_to_end_otherwise(data: Observations, rejected: Bools, codes: Ints, features: Mapping[str, Feature]) -> Bools:
     """The unfinished rows that stand for items which will end as the `rejected` rows did. `codes` are groups."""
     ways = Labels(np.where(data.censored, NO_LABEL, rejected.astype(np.intp)), ("chosen", "rejected"))
     whole, chance = Endings.of(data, ways), np.zeros(len(data))
     chance[data.censored] = _chance_rejected(data, whole)
-    if codes.any():
+    grouped = {**features, "": Labels(codes, tuple(map(str, range(codes.max() + 1))))} if codes.any() else features
+    if features and (own_chances := _by_features(Items(data, outcomes=ways, features=grouped), whole)) is not None:
+        chance = own_chances
+    elif codes.any():
         members = Groups(codes, tuple(range(codes.max() + 1))).rows()
         for rows in sorted(members, key=len, reverse=True)[:_MOST_OWN_GROUPS]:
             own = data.take(rows)
@@ -40,6 +50,23 @@ def likely_to_end_otherwise(data: Observations, rejected: Bools, codes: Ints) ->
         if owed > weight / 2:
             chosen[row], owed = True, owed - weight
     return chosen
+
+
+def _by_features(items: Items, endings: Endings) -> Floats | None:
+    """For each unfinished row, its own chance of a rejected ending. None where there are too few rows to learn from."""
+    from baserate.priors.models.features.learning import learn  # It imports LightGBM, which takes a second.
+
+    data, waiting = items.observations, np.flatnonzero(items.observations.censored)
+    (whole,) = Fitter().parts([data.tally()], [None])
+    # Features that say nothing of the total may still say how an item ends.
+    if not len(waiting) or not (model := learn(items, whole, inf, endings, must_win=False)):
+        return None
+    chance = np.zeros(len(data))
+    for _, rows, part in model.for_runs(items.features, [("", waiting, whole)]):
+        assert isinstance(part, ItemPrior) and part.served
+        own = replace(endings, leanings=part.leanings)
+        chance[rows] = own.chance_in_the_end(part.served.curve, 1, data.lower[rows], "survival")
+    return chance
 
 
 def _chance_rejected(data: Observations, endings: Endings) -> Floats:

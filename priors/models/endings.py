@@ -40,12 +40,19 @@ class Endings:
     shares: Floats
     """[way, bin]: of the endings in a bin, the share of each way."""
     leanings: Floats | None = None
-    """[item, way]: for particular items, the shares that their features would make of the `overall` ones."""
+    """[item, way, wide bin]: for particular items, what their features make of the `wide_shares`."""
 
     @property
-    def overall(self) -> Floats:
-        """Each way's share of all endings, never quite 0."""
-        return (self.counts + 0.5) / (self.counts + 0.5).sum()
+    def wide_edges(self) -> Floats:
+        """A few of the `edges`, with the last among them."""
+        return self.edges[:: -(len(self.edges) // _COARSE_BINS + 1)][::-1]
+
+    @property
+    def wide_shares(self) -> Floats:
+        """[way, wide bin]: the mean of the `shares`, never quite 0."""
+        firsts = np.append(0, np.searchsorted(self.edges, self.wide_edges, side="right"))
+        sums = np.add.reduceat(self.shares, firsts, axis=1) + _TINY
+        return sums / sums.sum(axis=0)
 
     @classmethod
     def of(cls, data: Observations, outcomes: Labels) -> Endings:
@@ -59,15 +66,15 @@ class Endings:
     def for_group(self, data: Observations, outcomes: Labels) -> Endings:
         """For some of the rows, which lean on these shares as far as they are few."""
         ended = _Ended.of(data, outcomes)
-        borrowed = self.edges[::-1][:: len(self.edges) // _COARSE_BINS + 1]
-        return self._refined(ended, np.union1d(ended.edges(_MOST_BINS, _ENDINGS_PER_BIN), borrowed))
+        return self._refined(ended, np.union1d(ended.edges(_MOST_BINS, _ENDINGS_PER_BIN), self.wide_edges))
 
     def shares_at(self, totals: Floats) -> Floats:
         """[way, total], or with `leanings` [way, item, total]."""
         shares = self.shares[:, np.searchsorted(self.edges, totals, side="right")]
         if self.leanings is None:
             return shares
-        leaning = shares[:, None] * (self.leanings / self.overall).T[:, :, None]
+        odds = (self.leanings / self.wide_shares).swapaxes(0, 1)
+        leaning = shares[:, None] * odds[:, :, np.searchsorted(self.wide_edges, totals, side="right")]
         return leaning / leaning.sum(axis=0)
 
     def chance_in_the_end(self, curve: Curve, way: int, t: Floats, sampling: str) -> Floats:

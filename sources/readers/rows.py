@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from baserate.priors.arrays import Bools, Floats, Ints
+from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
 from baserate.priors.models.competing import likely_to_end_otherwise
 from baserate.sources.readers.choosing import NOT_CHOSEN, Progress, choose
 from baserate.sources.readers.columns import NONE, Columns
 from baserate.sources.readers.exports import Export
+from baserate.sources.readers.features import with_features
 from baserate.sources.readers.hindsight import refuse_hindsight
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.outcomes import check_outcomes
@@ -76,6 +78,14 @@ class RowReader:
         """Whether each row is an item that was watched from its start to the one time of the export."""
         self._is_batch = as_of is not None
 
+    @property
+    def calendar(self) -> Calendar | None:
+        return Calendar(seconds_in(self.unit) or 1, self.zoned) if self.has_dates else None
+
+    def in_unit(self, seconds: Floats | None) -> Floats | None:
+        """Times as they were read, in the unit of the totals."""
+        return seconds if seconds is None or not self.calendar else seconds / self.calendar.seconds_per_unit
+
     def read(self, table: Table) -> Rows:
         columns, ledger = self.columns, self.ledger
         ledger.dropped.update(table.dropped)
@@ -112,7 +122,11 @@ class RowReader:
             data = Observations.from_intervals(
                 lower[keep], upper[keep], entry=_of(entry, keep), weight=_of(weight, keep)
             )
-            unwatched[keep] |= likely_to_end_otherwise(data, competing[keep], codes[keep])
+            items = Items(data, calendar=self.calendar, withdrawn=withdrawn[keep], unit=self.unit)
+            if columns.features:
+                items = replace(items, started=self.in_unit(_of(progress.started, keep)))
+                items = with_features(items, table.take(np.flatnonzero(keep)), columns)
+            unwatched[keep] |= likely_to_end_otherwise(data, competing[keep], codes[keep], items.features)
             ledger.drop(keep, competing, NOT_CHOSEN)
             ledger.notes.append(
                 "--where picks ways of ending, so the totals are among the items that end in a way it keeps. "

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from baserate.priors import Observations
 from baserate.priors.arrays import Bools, Floats, Ints
-from baserate.priors.data.items import Calendar, Items
+from baserate.priors.data.items import Items
 from baserate.priors.data.observations import concatenate
 from baserate.priors.wording import counted
 from baserate.sources.fetching import read_address
@@ -183,12 +183,12 @@ class _Reading:
                 "If the rows with no value are still running, forecasts will be too short without them: "
                 "give --start and --end, or the amount so far with --event."
             )
-        calendar = Calendar(seconds_in(reader.unit) or 1, reader.zoned) if reader.has_dates else None
+        calendar = reader.calendar
         size = calendar.seconds_per_unit if calendar else 1
         return Items(
             data,
             groups,
-            None if started is None else started / size,
+            reader.in_unit(started),
             as_of=reader.as_of.seconds / size if reader.as_of else None,
             calendar=calendar,
             keys=keys,

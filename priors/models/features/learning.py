@@ -34,7 +34,9 @@ _BACKGROUND = 2000
 
 
 @one_blas_thread()  # Again, for the BLAS that SciPy has brought by now.
-def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: Endings | None) -> FeatureModel | None:
+def learn(
+    items: Items, whole: GroupPrior, half_life: float | None, endings: Endings | None, *, must_win: bool = True
+) -> FeatureModel | None:
     """The model of the items' features, if on held-out items it clearly beats the prior without them.
 
     An item's group is one more feature, and the others must then beat a model of the group alone.
@@ -55,7 +57,7 @@ def learn(items: Items, whole: GroupPrior, half_life: float | None, endings: End
         rival = Verdict.of(alone, fit_candidates(alone, history.curve, knots)[1]).curve
     gain = verdict.gain_over(rival)
     needed = _LIKELY_GAIN if gain.loss_saved > _LEAST_SAVED else _CLEAR_GAIN
-    if not gain.log_likelihood - _FITTED / gain.items > needed * gain.standard_error:
+    if must_win and not gain.log_likelihood - _FITTED / gain.items > needed * gain.standard_error:
         return None
     rows = np.linspace(0, len(sample) - 1, min(len(sample), _BACKGROUND)).astype(np.intp)
     background = Background(len(rows), tuple(column.ravel() for column in sample.values_of(rows)))

@@ -17,7 +17,7 @@ from baserate.priors.models.empirical import Empirical
 from baserate.priors.models.features.donors import DONORS, Background
 from baserate.priors.models.features.ensemble import Ensemble, Values, mixture
 from baserate.priors.models.features.regression import relative_doubt
-from baserate.priors.models.features.terms import GROUP, Term, coded_together
+from baserate.priors.models.features.terms import GROUP, Coded, Term, coded_together
 from baserate.priors.models.group_prior import GroupPrior
 from baserate.priors.models.recency import Recency
 
@@ -44,6 +44,26 @@ class Gain:
 
 
 @dataclass(frozen=True, eq=False)
+class Ways:
+    """The log odds of each way of ending: the terms' `effects`, added to `bases` in the bins of the total."""
+
+    effects: tuple[Floats, ...]
+    edges: Floats
+    bases: tuple[Floats, ...]
+
+    def shares(self, coded: Coded) -> Floats:
+        """As an array [item, way, bin]."""
+        own = np.column_stack([coded.sum_of(table) for table in self.effects])
+        return scipy.special.softmax(own[:, :, None] + np.array(self.bases), axis=1)
+
+    def averaged(self, shares: Floats, curves: Curve) -> Floats:
+        """Of `shares` [donor, item, way, bin], with each donor weighted by its chance of ending in the bin."""
+        edges = np.broadcast_to(self.edges, (len(curves.hazard), len(self.edges)))
+        chances = -np.diff(np.exp(-curves.hazard_at(edges)), prepend=1, append=0).reshape(*shares.shape[:2], 1, -1)
+        return np.sum(shares * (chances + 1e-300), axis=0) / np.sum(chances + 1e-300, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
 class FeatureModel:
     ensemble: Ensemble
     weights: Floats
@@ -57,8 +77,8 @@ class FeatureModel:
     usual_doubt: float
     """The `relative_doubt` that the held-out items have allowed for already."""
     recency: Recency | None = None
-    ways: tuple[Floats, ...] = ()
-    """For each way of ending, the terms' effects on its log odds; empty where they have none."""
+    ways: Ways | None = None
+    """None where the features say nothing of outcomes."""
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -99,32 +119,31 @@ class FeatureModel:
     def serve(self, values: Values, left_out: Bools | None = None) -> ItemBlend:
         """A curve for each item, with its sampling error. By default no feature is left out."""
         if left_out is None or not left_out.any():
-            hazard, extras = self._known(values)
+            hazard, errors, leanings = self._known(values)
         else:
-            hazard, extras = (np.empty((len(left_out), size)) for size in (len(self.variance), 1 + len(self.ways)))
+            shapes = (self.variance.shape, (), np.shape(self.ways.bases) if self.ways else (0,))
+            hazard, errors, leanings = (np.empty((len(left_out), *shape)) for shape in shapes)
             patterns, pattern_of = np.unique(left_out, axis=0, return_inverse=True)
             for number, pattern in enumerate(patterns):
                 rows = np.flatnonzero(pattern_of == number)
-                hazard[rows], extras[rows] = self._averaged([column[rows] for column in values], pattern)
+                hazard[rows], errors[rows], leanings[rows] = self._averaged([each[rows] for each in values], pattern)
         plain = self.ensemble.plain
         variance = cumulative(np.diff(hazard) * (np.diff(self.variance) / np.maximum(np.diff(plain.hazard), 1e-300)))
         served = Blend(Curve(plain.knots, hazard, plain.endless), variance)
         served = self.recency.serve(served) if self.recency else served
-        return ItemBlend(served.curve, served.variance, extras[:, 0], leanings=extras[:, 1:])
+        return ItemBlend(served.curve, served.variance, errors, leanings=leanings)
 
-    def _known(self, values: Values) -> tuple[Floats, Floats]:
-        """The cumulative hazards, and in a row for each item its `odds_error` and then its `leanings`."""
+    def _known(self, values: Values) -> tuple[Floats, ...]:
+        """Each item's cumulative hazard, `odds_error` and `leanings`."""
         placed = self.ensemble.place(values)
         doubt = relative_doubt(placed)
-        hazard, extras = mixture(self.ensemble.candidates(values, placed), self.weights), np.sqrt(doubt)[:, None]
+        hazard = mixture(self.ensemble.candidates(values, placed), self.weights)
         widening = np.sqrt(1 + _DOUBT_SPREADS * np.maximum(doubt - self.usual_doubt, 0) + _DRIFT * bool(self.recency))
         hazard[widening > 1] = _widened(hazard[widening > 1], widening[widening > 1])
-        if self.ways:
-            coded = coded_together(self.terms, values)
-            extras = np.hstack([extras, scipy.special.softmax([coded.sum_of(table) for table in self.ways], axis=0).T])
-        return hazard, extras
+        leanings = self.ways.shares(coded_together(self.terms, values)) if self.ways else hazard[:, :0]
+        return hazard, np.sqrt(doubt), leanings
 
-    def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, Floats]:
+    def _averaged(self, values: Values, left_out: Bools) -> tuple[Floats, ...]:
         """The mixture over the values that items like these had for the terms that are left out."""
         if not left_out.any():
             return self._known(values)
@@ -132,10 +151,12 @@ class FeatureModel:
         found = []
         for some in np.array_split(firsts, len(firsts) * DONORS // ITEMS_AT_ONCE + 1):
             filled = self.background.fill(self.ensemble, [column[some] for column in values], left_out)
-            hazard, extras = (each.reshape(DONORS, len(some), -1) for each in self._known(filled))
-            found.append((mixture(hazard, np.full(DONORS, 1 / DONORS)), extras.mean(axis=0)))
-        hazards, all_extras = zip(*found, strict=True)
-        return np.concatenate(hazards)[same], np.concatenate(all_extras)[same]
+            known = self._known(filled)
+            hazard, errors, leanings = (each.reshape(DONORS, len(some), *each.shape[1:]) for each in known)
+            curves = replace(self.ensemble.plain, hazard=known[0])
+            leanings = self.ways.averaged(leanings, curves) if self.ways else leanings[0]
+            found.append((mixture(hazard, np.full(DONORS, 1 / DONORS)), errors.mean(axis=0), leanings))
+        return tuple(np.concatenate(parts)[same] for parts in zip(*found, strict=True))
 
 
 def _widened(hazard: Floats, by: Floats) -> Floats:

@@ -7,6 +7,8 @@ import baserate
 from baserate.priors import InputError
 from baserate.sources.readers import tables
 
+from ...simulated_logs import NOW, export
+
 TIMES = {"start": "Created", "end": "Resolved", "unit": "days"}
 
 
@@ -102,6 +104,39 @@ def test_with_features_each_item_has_its_own_chances(log):
     assert cancelled.chance_in_the_end[1] > 2 * cancelled.chance_in_the_end[0]
     both = done.chance_by_time + cancelled.chance_by_time
     assert both.to_numpy() == pytest.approx(baserate.forecast(prior, **ask).chance_by_time, abs=0.005)
+
+
+@pytest.fixture(scope="module")
+def sized():
+    """Large items last longer and are cancelled far more often. With the log, the fates of many such items."""
+    random = np.random.default_rng(0)
+    is_large = np.arange(200_000) % 2 == 0
+    is_done = random.random(200_000) < np.where(is_large, 0.4, 0.9)
+    totals = random.lognormal(np.log(np.where(is_large, 30, 8) * np.where(is_done, 1, 2)), 0.8)
+    fates = pd.DataFrame({"Size": np.where(is_large, "L", "S"), "is_done": is_done, "total": totals})
+    table = export(random.uniform(NOW - 150, NOW, 4000), totals[:4000], Size=fates.Size[:4000])
+    status = np.where(table.Resolved.isna(), "Open", np.where(is_done[:4000], "Done", "Cancelled"))
+    return table.assign(Status=status, Desk=random.choice(["a", "b"], 4000)), fates
+
+
+def test_a_feature_that_moves_both_the_total_and_the_outcome_is_not_counted_twice(sized, store):
+    table, fates = sized
+    baserate.save(baserate.build(table, **TIMES, outcome="Status", features=["Size", "Desk"], half_life="none"), "t")
+    for known, alike in (({"Size": ["S"]}, fates[fates.Size == "S"]), ({"Desk": ["a"]}, fates)):
+        found = baserate.forecast(baserate.load("t"), table=known, t=10, outcome="Done")
+        assert found.chance_in_the_end.item() == pytest.approx(alike.is_done[alike.total > 10].mean(), abs=0.035)
+
+
+def test_a_filter_on_the_ending_judges_open_items_by_their_features(sized):
+    table, fates = sized
+    prior = baserate.build(table, **TIMES, where="Status == 'Done'", features=["Size"], half_life="none")
+    waiting = prior.open_items
+    for size in "SL":
+        ages = waiting.observations.lower[np.array(waiting.open_columns["Size"]) == size]
+        alike = fates[fates.Size == size]
+        truth = np.mean([alike.is_done[alike.total > age].mean() for age in ages[::5]])
+        kept = ~waiting.ends_otherwise[np.array(waiting.open_columns["Size"]) == size]
+        assert kept.mean() == pytest.approx(truth, abs=0.08)
 
 
 @pytest.mark.filterwarnings("ignore:Tied event times")
