@@ -44,6 +44,11 @@ def bootstrap_fit(
     """
     if data.population:
         raise InputError("These rows are a whole population, so they have no sampling error to bootstrap.")
+    if data.unseen is not None:
+        raise InputError(
+            "The export holds finished items only, and resamples would treat the missing ones as known. "
+            "Leave out --bootstrap: the standard errors allow for them."
+        )
     if not 1 <= resamples <= MOST_RESAMPLES:
         raise InputError(f"The number of resamples must be from 1 to {MOST_RESAMPLES:,}, not {resamples:,}.")
     if not 0 < level < 1:

@@ -29,6 +29,8 @@ class Estimates:
 
     parameters: Floats
     standard_errors: Floats
+    correlations: Floats
+    """Of the parameters' errors, as [group, parameter, parameter]."""
     log_likelihood: Floats
     failure: Reasons
 
@@ -42,7 +44,10 @@ def fit_batch(batch: Batch, family: Family) -> Estimates:
     form = family.form
     failure = _obstacles(batch, form)
     shape = len(failure), len(form.parameters)
-    result = Estimates(np.full(shape, np.nan), np.full(shape, np.nan), np.full(len(failure), np.nan), failure)
+    parameters, errors, correlations, peak = (
+        np.full(size, np.nan) for size in (shape, shape, (*shape, shape[1]), len(failure))
+    )
+    result = Estimates(parameters, errors, correlations, peak, failure)
     is_open = failure == ""
     if not is_open.any():
         return result
@@ -61,10 +66,11 @@ def _solve(family: Family, form: Form, whole: StandardSample, groups: Ints, resu
         return
     sample = whole.take(groups)
     found = maximise(form, sample)
-    parameters, errors = _natural(form, sample, found)
+    parameters, errors, correlations = _natural(form, sample, found)
     result.failure[groups] = reasons = _verdicts(family, form, sample, found, parameters)
     worked = reasons == ""
     result.parameters[groups[worked]], result.standard_errors[groups[worked]] = parameters[worked], errors[worked]
+    result.correlations[groups[worked]] = correlations[worked]
     result.log_likelihood[groups[worked]] = (found.value * sample.finished + sample.log_jacobian)[worked]
 
 
@@ -87,8 +93,8 @@ def _obstacles(batch: Batch, form: Form) -> Reasons:
     return reasons
 
 
-def _natural(form: Form, sample: StandardSample, found: SearchResult) -> tuple[Floats, Floats]:
-    """The natural parameters, and their standard errors by the delta method."""
+def _natural(form: Form, sample: StandardSample, found: SearchResult) -> tuple[Floats, Floats, Floats]:
+    """The natural parameters, and their standard errors and correlations by the delta method."""
     nudged = found.theta.T[:, None, :] + 1j * _COMPLEX_STEP * np.eye(len(form.parameters))[:, :, None]
     natural = np.array(
         form.natural(sample, *(form.reparameterise(*nudged).values if form.reparameterise else nudged))
@@ -98,9 +104,11 @@ def _natural(form: Form, sample: StandardSample, found: SearchResult) -> tuple[F
     slopes = natural.imag / _COMPLEX_STEP
     largest = np.abs(slopes).max(axis=2)
     slopes = np.ascontiguousarray(slopes / largest[:, :, None])
-    variances = ((slopes @ found.covariance) * slopes).sum(axis=2) / sample.finished[:, None]
+    covariance = slopes @ found.covariance @ slopes.mT / sample.finished[:, None, None]
+    variances = np.diagonal(covariance, axis1=1, axis2=2)
     # A parameter on its bound has no standard error.
-    return parameters, np.where(variances > 0, largest * np.sqrt(variances), np.nan)
+    errors = np.where(variances > 0, np.sqrt(variances), np.nan)
+    return parameters, largest * errors, covariance / (errors[:, :, None] * errors[:, None, :])
 
 
 def _verdicts(family: Family, form: Form, sample: StandardSample, found: SearchResult, parameters: Floats) -> Reasons:

@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from baserate.priors.arrays import Floats
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.observations import Observations
 from baserate.priors.families import FAMILIES, Family, get_family
 from baserate.priors.fitting.batch import Batch
-from baserate.priors.fitting.estimation import fit_batch
+from baserate.priors.fitting.estimation import Estimates, fit_batch
+
+_NUDGE = 1e-3
+"""In standard errors: the step of a numerical gradient."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,7 @@ def fit(data: Observations, family: str | Family) -> Fit:
     >>> round(fit(Observations.from_values([2, 3, 4, 6, 9, 14, 30]), "weibull").parameters["shape"], 2)
     1.16
     """
-    return _fits(data, Batch.of(data), get_family(family))[0]
+    return _fits(data, None, Batch.of(data), get_family(family))[0]
 
 
 def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Family) -> dict[Any, Fit]:
@@ -60,7 +64,7 @@ def fit_groups(data: Observations, labels: ArrayLike | Groups, family: str | Fam
     {'a': 2, 'b': 20}
     """
     groups = Groups.from_labels(labels, len(data))
-    return dict(zip(groups.names, _fits(data, Batch.of(data, groups), get_family(family)), strict=True))
+    return dict(zip(groups.names, _fits(data, groups, Batch.of(data, groups), get_family(family)), strict=True))
 
 
 def rank_fits(data: Observations, families: Iterable[str | Family] | None = None) -> list[Fit]:
@@ -86,7 +90,7 @@ def rank_groups(
 def _rankings(data: Observations, groups: Groups | None, families: Iterable[str | Family] | None) -> list[list[Fit]]:
     names = [families] if isinstance(families, str) else families
     batch = Batch.of(data, groups).tally
-    by_family = [_fits(data, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
+    by_family = [_fits(data, groups, batch, family) for family in dict.fromkeys(map(get_family, names or FAMILIES))]
     return [sorted(fits, key=_rank_key) for fits in zip(*by_family, strict=True)]
 
 
@@ -97,8 +101,11 @@ def _rank_key(fitted: Fit) -> float:
     return -fitted.log_likelihood if math.isnan(fitted.aic) else fitted.aic
 
 
-def _fits(data: Observations, batch: Batch, family: Family) -> list[Fit]:
+def _fits(data: Observations, groups: Groups | None, batch: Batch, family: Family) -> list[Fit]:
     found = fit_batch(batch, family)
+    if data.unseen is not None:
+        for group, rows in enumerate(groups.rows() if groups else [np.arange(len(data))]):
+            found.standard_errors[group] *= _widening(family, found, group, data.take(rows[data.unseen[rows]]))
     names, unknown = family.parameters, np.nan if data.population else 0.0
     sizes = batch.finished + batch.running.size
     deviance = unknown - 2 * found.log_likelihood
@@ -110,3 +117,24 @@ def _fits(data: Observations, batch: Batch, family: Family) -> list[Fit]:
         else Fit(family.name, dict(zip(names, values, strict=True)), dict(zip(names, errors, strict=True)), *figures)
         for values, errors, *figures, failure in zip(*(column.tolist() for column in columns), strict=True)
     ]
+
+
+@np.errstate(all="ignore")
+def _widening(family: Family, found: Estimates, group: int, unseen: Observations) -> Floats | float:
+    """The factors by which standard errors grow, given that the number of `unseen` rows was itself estimated.
+
+    By Louis's formula the information falls by the sum of weight * u u' / (1 - s), where s is the chance of outlasting
+    the row's limit and u the gradient of log s. They are NaN where none is left: the family is then not pinned down.
+    """
+    values, errors = found.parameters[group], found.standard_errors[group]
+    if not len(unseen) or np.isnan(errors).any():
+        return np.nan if len(unseen) else 1.0
+
+    def log_outlasts(parameters: Floats) -> Floats:
+        return family.log_survival(unseen.lower, *parameters) - family.log_survival(unseen.entry, *parameters)
+
+    at_peak = log_outlasts(values)
+    slopes = np.array([log_outlasts(values + step) - at_peak for step in np.diag(_NUDGE * errors)]) / _NUDGE
+    lost = np.nan_to_num(slopes * np.sqrt(unseen.weight / -np.expm1(at_peak)), posinf=0, neginf=0)
+    information = np.linalg.pinv(found.correlations[group]) - lost @ lost.T
+    return np.sqrt(np.diag(np.linalg.inv(information))) if np.linalg.eigvalsh(information)[0] > 0 else np.nan
