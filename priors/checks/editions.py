@@ -8,9 +8,9 @@ import numpy as np
 from baserate.priors.arrays import Bools
 from baserate.priors.checks import drift
 from baserate.priors.data.items import Items
-from baserate.priors.data.timeline import Timeline
+from baserate.priors.data.timeline import Timeline, expected_running
 
-_MANY_OPEN = 10
+_MANY_OPEN, _SOME_RUNNING = 10, 4
 _FEW_LEFT = 0.1
 _SLACK = 0.2
 """By this share of its length, a window's front may outrun its end: both are only as exact as their nearest rows."""
@@ -37,6 +37,8 @@ def _if_older(old: Items, new: Items) -> list[drift.Check]:
 
 
 def _edition(items: Items) -> drift.Edition:
+    """The curves take no account of limits, and entries without them would make finished items seem too short."""
+    items = items if items.limits is None else _from_their_starts(items)
     return drift.Edition(items.observations, items.groups, items.unreadable)
 
 
@@ -48,9 +50,12 @@ def _open_check(old: Items, new: Items) -> drift.Check:
     """Fails where nearly no row is open any more, unless that is because they ended."""
     before, after = (float(items.observations.weight[items.is_open].sum()) for items in (old, new))
     if _is_dated(old) and _is_dated(new):
-        assert old.started is not None and new.started is not None
+        assert old.started is not None and new.started is not None and new.as_of is not None
         lost = before - _seen_again(old, new)
         could_roll_off = new.started.min() > old.started[old.is_open].max()
+        # Every open item may have ended since, but then others should be running in their place.
+        if before >= _MANY_OPEN and not after and (rows := Timeline.of(new)):
+            lost = before if expected_running(rows.age, new.as_of - rows.started) >= _SOME_RUNNING else lost
     else:
         lost, could_roll_off = before - after - (_finished(new) - _finished(old)), True
     vanished = lost > max(drift.FEW_ROWS, _FEW_LEFT * before) and (before >= _MANY_OPEN or not could_roll_off)

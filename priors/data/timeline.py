@@ -12,6 +12,13 @@ from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
 
 _DAY_SECONDS = 86_400
+_ENOUGH_ROWS = 50_000
+
+
+def expected_running(totals: Floats, ages: Floats) -> float:
+    """How many of some finished items would be running at these ages, if totals had nothing to do with starts."""
+    totals = np.sort(totals[:: len(totals) // _ENOUGH_ROWS + 1])
+    return float((1 - np.searchsorted(totals, ages[ages < totals[-1]], "right") / len(totals)).sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,10 +27,3 @@ class Hazard:
         """For each item, the endings due strictly between two ages."""
         first, last = np.searchsorted(self._ages, since, "right"), np.searchsorted(self._ages, until)
         return np.clip(self._cumulative[last] - self._cumulative[first], 0, _MOST_FOR_ONE_ITEM)
-
-
-def expected_running(start: Floats, end: Floats, time: float) -> float:
-    """How many of some finished items would be running at `time`, if totals had nothing to do with starts."""
-    totals = np.sort((end - start)[:: len(start) // _ENOUGH_ROWS + 1])
-    ages = time - start[start >= time - totals[-1]]
-    return float((1 - np.searchsorted(totals, ages, "right") / len(totals)).sum())

@@ -76,9 +76,14 @@ class Export:
         if self.key and self.key.repeats:
             saved, is_followed = self._latest_states(self.key.codes, start, written, end)
         saved = np.where(np.isnan(self._remembered), saved, self._remembered)
-        is_earlier = self.vanished | self._saved_earlier(spans, saved, ~is_followed & ~self.vanished)
-        spans.seen = np.where(is_earlier, np.minimum(saved, self.as_of.seconds), self.as_of.seconds)
-        self.is_plain &= not is_earlier.any()
+        is_gone, is_current = self.keep & self.vanished, self.keep & ~self.vanished
+        has_ended = is_gone & (written <= saved)
+        # Rows that leave by their end, not their start, would have been exported however long they had taken.
+        leaves_by_end = (start[has_ended] > np.fmin.reduce(start[is_current], initial=np.inf)).any()
+        seen = self._last_seen(spans, saved, ~is_followed & ~self.vanished)
+        seen = np.where(self.vanished & ~(has_ended & leaves_by_end), saved, seen)
+        spans.seen = np.minimum(seen, self.as_of.seconds)
+        self.is_plain &= not (spans.seen < self.as_of.seconds).any()
         if left := (self.keep & self.vanished & np.isnan(end)).sum():
             self._ledger.notes.append(
                 f"{counted(left, 'item')} left the export while open; each counts until its last sighting."
@@ -119,28 +124,27 @@ class Export:
             self._ledger.notes.append("If the export was made after those late dates, give its time with --as-of.")
         return spans.latest_time(self.keep, is_doubtful=bool(strays and not strays.is_clear))
 
-    def _saved_earlier(self, spans: Spans, saved: Floats, tested: Bools) -> Bools:
-        """The rows whose file has a time of its own."""
+    def _last_seen(self, spans: Spans, saved: Floats, tested: Bools) -> Floats:
+        """For each row, the time of the export, unless its file has a time of its own."""
         assert self.as_of
-        is_earlier = np.full(len(saved), self._columns.as_of == EACH)
+        as_of = self.as_of.seconds
+        seen = saved if self._columns.as_of == EACH else np.full(len(saved), as_of)
         tested = tested & self.keep & ~np.isnan(spans.start.seconds) & ~(spans.end.seconds < spans.start.seconds)
         if not self._columns.as_of and not self._is_batch and self._files[tested].any():
             start, end = spans.start.seconds[tested], spans.end.seconds[tested]
-            is_earlier[tested], is_clear = sightings.saved_earlier(
-                self._files[tested], saved[tested], start, end, self.as_of.seconds
-            )
+            seen[tested], is_clear = sightings.last_seen(self._files[tested], saved[tested], start, end, as_of)
             if not is_clear:
-                row = int(is_earlier.argmax())
+                row = int((seen < as_of).argmax())
                 raise InputError(
                     f"These files may have been saved at different times: the one that holds {self.table.locate(row)} "
-                    f"records nothing after {spans.spell(saved[row])}, though endings were due. If so, give "
+                    f"records nothing after {spans.spell(seen[row])}, though endings were due. If so, give "
                     f"--as-of each. If they are one export, give its time, like --as-of {self.as_of.text}."
                 )
-        if (is_earlier & (saved < self.as_of.seconds)).any():
+        if (seen < as_of).any():
             self._ledger.notes.append(
                 "The files were saved at different times, so open rows are counted up to their own file's latest time."
             )
-        return is_earlier
+        return seen
 
     def _join_events(self, spans: Spans, marked: Bools) -> None:
         assert self.key and self.as_of

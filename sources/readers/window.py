@@ -3,19 +3,23 @@
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
+from baserate.priors.data.timeline import expected_running
+from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import NONE, Columns
-from baserate.sources.readers.due import Hazard, expected_running
+from baserate.sources.readers.due import Hazard
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import Spans
 from baserate.sources.values.units import DAY
 
-_MANY_DUE = 8.0
+_MANY_DUE, _MANY_RUNNING = 8.0, 5.0
 _DUE_DESPITE_STRAYS, _LEAP = 30.0, 20.0
 _LEAST_ENDINGS = 10
 _FIRST_ENDINGS = 2_000
 _LONGEST_HOLIDAY = 21 * DAY
 _LONG_BESIDE_LOG = 0.05
 """Totals below this share of a log's span are nearly all seen to end, which shortens their mean by under 2%."""
+_LEAST_OLDEST, _MOST_LATE = 50, 0.15
+"""Where this share ends in the second half of its time, about a tenth of all totals lie beyond the log's span."""
 
 
 def watched_from(start: Floats, totals: Floats, finished: Bools, known: float, kind: str) -> float | None:
@@ -65,11 +69,19 @@ def _stray_endings(ends: Floats, start: Floats, began: float) -> int:
     return int(before[best]) if started_early < started_late / 3 else 0
 
 
-def lacks_open_items(start: Floats, totals: Floats, since: float | None, as_of: float, many: float = _MANY_DUE) -> bool:
+def lacks_open_items(
+    start: Floats, totals: Floats, since: float | None, seen: Floats, many: float = _MANY_RUNNING
+) -> bool:
     """Of finished rows: whether `many` open ones were to be expected, in a log young enough for that to matter."""
-    span = as_of - (np.quantile(start, 0.01) if since is None else since)
+    span = np.quantile(seen - start, 0.99) if since is None else seen.max() - since
     matters = np.quantile(totals, 0.95) > _LONG_BESIDE_LOG * span
-    return bool(matters and expected_running(start, start + totals, as_of) >= many)
+    return bool(matters and expected_running(totals, seen - start) >= many)
+
+
+def _is_too_young(totals: Floats, limits: Floats) -> bool:
+    """Of finished rows: whether many of the oldest took more than half of the time for which they were watched."""
+    oldest = np.argsort(-limits)[: max(len(limits) // 10, _LEAST_OLDEST)]
+    return len(limits) >= 2 * _LEAST_OLDEST and (totals[oldest] > limits[oldest] / 2).mean() > _MOST_LATE
 
 
 def read_window(
@@ -110,15 +122,21 @@ def _bounds(
         if columns.entry.casefold() == NONE or unfinished > done.sum() / 20:
             return entry, None
         # A few empty ends, where twenty times as many items would be running, are gaps in the records.
-        if unfinished and not lacks_open_items(start[done], totals[done], since, as_of, 20.0 * unfinished + 20):
+        if unfinished and not lacks_open_items(start[done], totals[done], since, seen[done], 20.0 * unfinished + 20):
             return entry, None
         ledger.drop(keep, ~finished, "no end, among finished items")
     if since is not None and as_of - since < np.quantile(totals[keep], 0.9):
         # In a window this short, the bounds would leave almost nothing to learn from. But all totals are seen alike.
         ledger.notes.append("All rows ended within one short window, so they are taken as they are: a steady flow.")
         return None, None
-    if not columns.finished_only and not lacks_open_items(start[keep], totals[keep], since, as_of):
+    if not columns.finished_only and not lacks_open_items(start[keep], totals[keep], since, seen[keep]):
         return entry, None
+    if not columns.finished_only and since is None and _is_too_young(totals[keep], (seen - start)[keep]):
+        raise InputError(
+            "The export holds finished items only, and even its oldest ones were still ending when it was made, so it "
+            "cannot show how many take longer. Export the open items too. Or give --finished-only to extrapolate, "
+            "which may be out by a factor of two or more."
+        )
     ledger.notes.append(
         "The export holds finished items only, so long ones that started lately are missing. They are allowed for "
         "(right truncation), but an export with the open items too would give surer forecasts."

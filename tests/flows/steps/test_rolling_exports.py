@@ -51,6 +51,11 @@ def test_an_export_without_its_open_rows_is_held(day):
     assert "open rows" in failed_checks(created_lately(200), finished(created_lately(day)))
 
 
+def test_an_export_without_open_rows_is_held_though_the_old_ones_have_ended():
+    quick = Tracker.steady(3000, 300, median=2, sigma=0.4)
+    assert "open rows" in failed_checks(quick.export(270), finished(quick.export(300)))
+
+
 def test_open_rows_that_ended_are_not_lost():
     assert "open rows" not in failed_checks(TRACKER.export(300), TRACKER.export(2000))
 
@@ -125,6 +130,16 @@ def test_history_gives_way_to_every_page_of_the_export(store, tmp_path):
 def test_an_older_export_does_not_replace_history(exporting):
     exporting(created_lately(120), keep_history=True)
     assert exporting(created_lately(100)).status == "held"
+
+
+@pytest.mark.parametrize(("export", "longest_limit"), [(resolved_lately, 200), (created_lately, 90)])
+def test_finished_items_in_history_could_have_taken_as_long_as_the_window_allows(export, longest_limit):
+    columns, earlier = Columns(**SPAN, keep_history=True), []
+    for day in (90, 145, 200):
+        documents = [Document("export", csv(finished(export(day))).encode()), *earlier]
+        items = parse_table(documents, columns, Notation())
+        earlier = [Document(HISTORY, items.history)]
+    assert items.limits.max() == pytest.approx(longest_limit, abs=2)
 
 
 def test_history_needs_a_key(exporting):

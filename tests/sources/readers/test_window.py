@@ -7,7 +7,11 @@ from lifelines import KaplanMeierFitter
 from scipy import stats
 
 import baserate
-from baserate.priors import InputError
+from baserate.priors import InputError, Observations
+from baserate.priors.bootstrap import bootstrap_fit
+from baserate.priors.data.items import Items
+from baserate.priors.models.fits import fit
+from baserate.priors.models.unseen import with_unseen
 
 from ...tracker import SPAN, Tracker, csv, stamp
 
@@ -37,6 +41,46 @@ def test_one_export_in_many_files_has_one_time(read):
     assert rows_of(read(*(csv(WHOLE[rows]) for rows in MONTHS.values()), **SPAN)) == rows_of(read(csv(WHOLE), **SPAN))
     few = WHOLE[-200::2]
     assert rows_of(read(*(csv(few[row : row + 1]) for row in range(100)), **SPAN)) == rows_of(read(csv(few), **SPAN))
+
+
+def pages(table, by, size):
+    """Sorted by a column, or by each row's latest time, as a search in order of update is."""
+    order = np.argsort(table[by] if by in table else np.maximum(table.Created, table.Resolved), kind="stable")
+    return [csv(table.iloc[order[first : first + size]]) for first in range(0, len(table), size)]
+
+
+@pytest.mark.parametrize("rows", [TRACKER.starts > 270, TRACKER.ends > 300], ids=["created", "open or resolved"])
+def test_pages_in_order_of_update_have_one_time(read, rows):
+    table = Tracker(TRACKER.starts, 3 * TRACKER.totals).export(360, rows)
+    assert rows_of(read(*pages(table, "Updated", 200), **SPAN)) == rows_of(read(csv(table), **SPAN))
+
+
+def test_overlapping_exports_in_pages_lose_no_open_item(read):
+    old, new = (TRACKER.export(day, TRACKER.ends > day - 60) for day in (350, 360))
+    items = read(*pages(old, "Updated", 300), *pages(new, "Updated", 50), **SPAN)
+    assert set(items.open().keys.to_pylist()) == set(new.Key[new.Resolved == ""])
+
+
+@pytest.mark.parametrize("by", ["Created", "Resolved", "Updated"])
+def test_exports_saved_at_different_times_each_in_pages(read, by):
+    days = (30, 60, 90, 120)
+    items = read(*(page for day in days for page in pages(TRACKER.export(day, MONTHS[day]), by, 60)), **SPAN)
+    saved = np.ceil(TRACKER.starts / 30) * 30
+    ages = (saved - TRACKER.starts)[(TRACKER.ends > saved) & (saved <= 120)]
+    assert np.sort(items.open().observations.lower) == pytest.approx(np.sort(ages), abs=1)
+
+
+def test_files_with_few_endings_between_them_are_in_doubt(read):
+    tracker = Tracker.steady(300, 15, sigma=0.8)
+    files = [csv(tracker.export(day, tracker.starts > day - 5)) for day in (5, 10, 15)]
+    with pytest.raises(InputError, match="--as-of each"):
+        read(*files, **SPAN)
+
+
+def test_finished_items_saved_at_different_times_have_their_own_limits(read):
+    files = [TRACKER.export(day, (TRACKER.starts > day - 120) & (TRACKER.ends <= day)) for day in (120, 240, 360)]
+    assert read(*map(csv, files), **SPAN).limits.max() == pytest.approx(120, abs=1)
+    assert read(*pages(WHOLE[WHOLE.Resolved != ""], "Created", 500), **SPAN).limits.max() == pytest.approx(360, abs=1)
 
 
 def test_files_whose_times_are_in_doubt_stop_and_name_both_options(read):
@@ -122,6 +166,33 @@ def test_finished_items_only(finished, tmp_path):
     assert (data.n, data.n_censored, len(prior.items)) == (len(finished), 0, len(finished))
     assert sum(tables["observations"]["weight"].to_pylist()) == tables["prior"]["n"][0].as_py() == len(finished)
     assert tables["evaluation"]["n_tested"][0].as_py() <= len(finished)
+
+
+def test_finished_items_of_a_very_young_log_stop(read):
+    young = csv(TRACKER.export(30, TRACKER.ends <= 30))
+    with pytest.raises(InputError, match=r"open items too.*--finished-only"):
+        read(young, **SPAN)
+    assert read(young, **SPAN, finished_only=True).limits is not None
+
+
+def test_standard_errors_of_finished_items_are_those_of_the_conditional_likelihood():
+    tracker = Tracker.steady(1500, 40)
+    totals, limits = (column[tracker.ends <= 40] for column in (tracker.totals, 40 - tracker.starts))
+    data = with_unseen(Items(Observations.from_values(totals), limits=limits)).observations
+    found = fit(data, "lognormal")
+
+    def loss(mu, sigma):
+        return (stats.norm.logcdf(np.log(limits), mu, sigma) - stats.norm.logpdf(np.log(totals), mu, sigma)).sum()
+
+    peak, steps = np.array(list(found.parameters.values())), 1e-3 * np.eye(2)
+    curvature = [
+        [loss(*peak + a + b) - loss(*peak + a - b) - loss(*peak - a + b) + loss(*peak - a - b) for a in steps]
+        for b in steps
+    ]
+    errors = np.sqrt(np.diag(np.linalg.inv(np.array(curvature) / 4e-6)))
+    assert list(found.standard_errors.values()) == pytest.approx(errors, rel=0.1)
+    with pytest.raises(InputError, match="--bootstrap"):
+        bootstrap_fit(data, "lognormal")
 
 
 def test_each_group_of_finished_items_has_its_own_unseen(finished):
