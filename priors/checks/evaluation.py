@@ -95,13 +95,16 @@ def evaluate(fitter: Fitter, parts: Mapping[str, GroupPrior], plan: Splits, samp
     trained = fitter.parts([trial.train for _, trial in trials], [trial.pool for _, trial in trials])
     results: dict[str, list[tuple[GroupPrior, Observations]]] = defaultdict(list)
     for (name, trial), part in zip(trials, trained, strict=True):
-        if trial.trend and trial.timeline:
-            [part] = trial.trend.follow([part], trial.pool, trial.timeline, [np.arange(len(trial.timeline.data))])
-        else:
-            part = at_present(part, trial.timeline, fitter.half_life)
         if part.served:
-            results[name].append((part, trial.test))
+            # Where the served model weighs all history alike, that is the model to be scored.
+            results[name].append((_at_cut(fitter, part, trial) if parts[name].recency else part, trial.test))
     return {name: _scores(parts[name], pairs, sampling) for name, pairs in results.items()}
+
+
+def _at_cut(fitter: Fitter, part: GroupPrior, trial: Trial) -> GroupPrior:
+    if trial.trend and trial.timeline:
+        return trial.trend.follow([part], trial.pool, trial.timeline, [np.arange(len(trial.timeline.data))])[0]
+    return at_present(part, trial.timeline, fitter.half_life)
 
 
 def _scores(full: GroupPrior, pairs: Sequence[tuple[GroupPrior, Observations]], sampling: str) -> list[Score]:

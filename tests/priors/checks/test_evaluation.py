@@ -7,12 +7,13 @@ from baserate.priors.checks.evaluation import evaluate, plan_trials
 from baserate.priors.checks.folds import make_folds
 from baserate.priors.data.timeline import Timeline
 from baserate.priors.models.group_prior import Fitter
+from baserate.priors.models.present import at_present
 
 
 def scores(data, started=None, sampling="survival", half_life=None):
-    fitter = Fitter(half_life=half_life)
-    plan = plan_trials(fitter, data, {"": np.arange(len(data))}, None if started is None else Timeline(data, started))
-    found = evaluate(fitter, {"": Fitter().whole(data)}, plan, sampling).get("", [])
+    fitter, timeline = Fitter(half_life=half_life), None if started is None else Timeline(data, started)
+    plan = plan_trials(fitter, data, {"": np.arange(len(data))}, timeline)
+    found = evaluate(fitter, {"": at_present(fitter.whole(data), timeline, half_life)}, plan, sampling).get("", [])
     return plan.method, {score.model: score for score in found}
 
 
