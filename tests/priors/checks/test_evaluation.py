@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -47,8 +49,8 @@ def test_time_order_shows_a_drift_that_random_folds_hide():
     assert ordered["best"].coverage_80 < 0.6 < 0.77 < scores(data)[1]["best"].coverage_80
     weighted = scores(data, started)[1]
     assert weighted["best"].pinball_loss < 0.7 * ordered["best"].pinball_loss
-    assert weighted["lognormal"] == ordered["lognormal"]
-    assert weighted["empirical"].pinball_loss == pytest.approx(ordered["empirical"].pinball_loss)
+    for model in ("lognormal", "empirical"):
+        assert astuple(weighted[model]) == pytest.approx(astuple(ordered[model]), rel=1e-9)
 
 
 @pytest.mark.parametrize(("watched", "is_known"), [(0.3, False), (2.8, True)])
