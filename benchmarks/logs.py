@@ -17,6 +17,7 @@ import baserate
 from baserate.flows.steps import gate
 from baserate.priors import InputError
 from baserate.priors.data.items import Items
+from baserate.priors.errors import TooYoungError
 from baserate.sources.readers.columns import Columns
 from baserate.sources.readers.tables import parse_table
 from baserate.sources.source import Document
@@ -82,9 +83,11 @@ def known_cases(shared: Path) -> None:
         print_row(name, stops[0], worst[0], stops[1], worst[1], verdict(max(worst) <= 1))
 
 
-def read(*tables: pd.DataFrame) -> Items:
+def read(*tables: pd.DataFrame, finished_only: bool = False) -> Items:
     documents = [Document(f"file {number}", table.to_parquet(index=False)) for number, table in enumerate(tables)]
-    return parse_table(documents, Columns(start="start", end="end", unit="days"), Notation())
+    return parse_table(
+        documents, Columns(start="start", end="end", unit="days", finished_only=finished_only), Notation()
+    )
 
 
 def alarms(*tables: pd.DataFrame) -> list[str]:
@@ -163,7 +166,10 @@ def rolling_windows(shared: Path) -> None:
                 before = read(old)
                 held.append(not all(check.passed for check in gate.compare(before, read(new))))
                 if before.is_open.sum() >= 10:
-                    broken = read(new[new.end.notna()])
+                    try:
+                        broken = read(new[new.end.notna()])
+                    except TooYoungError:  # A refresh then reads it like this.
+                        broken = read(new[new.end.notna()], finished_only=True)
                     caught.append(not all(check.passed for check in gate.compare(before, broken)))
             print_row(
                 path.stem, f"{kind} in the last 180 days", len(held), sum(held), f"{sum(caught)} of {len(caught)}"

@@ -14,6 +14,10 @@ class InputError(BaserateError, ValueError):
     """The user's data or options cannot be used as given."""
 
 
+class TooYoungError(InputError):
+    """An export of finished items is too young to show how long the others take."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a mistyped name, with the nearest one and the choices."""
     choices = list(known)

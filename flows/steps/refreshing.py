@@ -16,6 +16,7 @@ from baserate.flows.steps.runner import Runner
 from baserate.flows.steps.unchanged import confirm, fetch_of, is_as_before
 from baserate.priors import BaserateError, InputError
 from baserate.priors.data.items import Items
+from baserate.priors.errors import TooYoungError
 from baserate.sources.baseline import load_baseline
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.catalog import source_from_settings
@@ -103,7 +104,13 @@ def _from_documents(
         result := steps.run("publish", confirm, store, source.name, read, fetched.fresh, access)
     ):
         return result
-    items = _parse(source, fetched, steps)
+    try:
+        items = _parse(source, fetched, steps)
+    except TooYoungError:
+        # An export that has lost its open rows is for the gate to hold.
+        if not _has_open_items(store, source.name):
+            raise
+        items = _parse(source_from_settings(source.name, {**source.settings, "finished_only": True}), fetched, steps)
     news = changes_in_reading(store, source.name, items) if tells_changes and source.settings else ""
     candidate = replace(
         describe(source, fetched, read.documents, items), access=access, reading=read.reading, news=news
@@ -114,6 +121,11 @@ def _from_documents(
         candidate = replace(candidate, tables=build_tables(steps, source, candidate))
     verdict = None if is_current else steps.run("check", gate.check, store, candidate)
     return steps.run("publish", publish, store, candidate, verdict, accept, fetched.fresh)
+
+
+def _has_open_items(store: Store, name: str) -> bool:
+    items = store.items(name) if gate.current_version(store, name) else None
+    return items is not None and bool(items.is_open.any())
 
 
 def _parse(source: Source, fetched: Fetched, steps: Runner) -> Items:

@@ -4,7 +4,7 @@ import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
 from baserate.priors.data.timeline import expected_running
-from baserate.priors.errors import InputError
+from baserate.priors.errors import TooYoungError
 from baserate.sources.readers.columns import NONE, Columns
 from baserate.sources.readers.due import Hazard
 from baserate.sources.readers.ledger import Ledger
@@ -132,7 +132,7 @@ def _bounds(
     if not columns.finished_only and not lacks_open_items(start[keep], totals[keep], since, seen[keep]):
         return entry, None
     if not columns.finished_only and since is None and _is_too_young(totals[keep], (seen - start)[keep]):
-        raise InputError(
+        raise TooYoungError(
             "The export holds finished items only, and even its oldest ones were still ending when it was made, so it "
             "cannot show how many take longer. Export the open items too. Or give --finished-only to extrapolate, "
             "which may be out by a factor of two or more."

@@ -81,6 +81,11 @@ def exporting(store, tmp_path):
     return run
 
 
+def test_a_young_log_that_lost_its_open_rows_is_held(exporting):
+    exporting(TRACKER.export(38))
+    assert exporting(finished(TRACKER.export(40))).status == "held"
+
+
 def keys(store):
     return set(store.items("tickets").keys.to_pylist())
 
