@@ -1,6 +1,7 @@
 """Items as a Parquet table, and back."""
 
 import json
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from baserate.priors.data.features import NO_LABEL, Feature, LabelLists, Labels
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.observations import Observations
+from baserate.priors.data.rhythm import Rhythm
 from baserate.store.tables import ROW_COLUMNS
 
 _FACTS = b"baserate"
@@ -41,7 +43,7 @@ def items_table(name: str, items: Items) -> pa.Table:
     if (own := items.open_columns) is not None:
         columns |= {_OWN + column: own[column] for column in own.column_names}
     facts = {fact: getattr(items, fact) for fact in _PLAIN_FACTS}
-    facts |= {"calendar": items.calendar, "population": data.population}
+    facts |= {"calendar": items.calendar, "population": data.population, "rhythm": astuple(items.rhythm)}
     present = {column: values for column, values in columns.items() if values is not None}
     return pa.table(present, metadata={_FACTS: json.dumps(facts)})
 
@@ -58,11 +60,13 @@ def items_from_table(table: pa.Table, population: bool = False) -> Items:
     plain: dict[str, Any] = {fact: facts[fact] for fact in _PLAIN_FACTS if fact in facts}
     plain |= {flag: columns[flag].to_numpy(zero_copy_only=False) for flag in _FLAGS if flag in columns}
     plain["notes"] = tuple(facts.get("notes", ()))
+    week, pace = facts.get("rhythm", astuple(Rhythm()))
     return Items(
         Observations(lower, upper, weight, entry, facts.get("population", population)),
         Groups(groups.codes, groups.names) if any(groups.names) else None,
         _amounts(columns["started_at"], calendar) if "started_at" in columns else None,
         calendar=calendar,
+        rhythm=Rhythm(week, tuple(pace)),
         keys=columns.get("key"),
         outcomes=_labels(columns["outcome"]) if "outcome" in columns else None,
         features={

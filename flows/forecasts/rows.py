@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +13,11 @@ from baserate.flows.forecasts.clock import LAST_SECOND, deadline_moment
 from baserate.flows.forecasts.question import Question
 from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Calendar, Items
+from baserate.priors.data.rhythm import Rhythm
 from baserate.priors.models.group_prior import GroupPrior
 
 _RANGE = {"p10": 0.1, "p90": 0.9}
+_TOTALS = ("total", "total_low", "total_high", "total_p10", "total_p90")
 
 
 def forecast_items(question: Question, items: Items, group: str, by_time: str | None) -> tuple[pa.Table, list[str]]:
@@ -33,9 +35,12 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
     """The forecasts alone, with a row for each item and quantile. An item with no amount so far gets nulls."""
     t, each = items.observations.lower, len(question.quantiles)
     deadline = None if by_time is None else _deadline(by_time, question, items)
+    rhythm = items.rhythm if question.model == "best" else Rhythm()
+    now = t if items.started is None else items.started + t
+    worked = None if deadline is None else _on_clock(rhythm.worked, now, t, deadline)
     columns: dict[str, np.ndarray] = {}
     for name, rows, part in runs_of(question, items, group):
-        found = question.answer(t[rows], part, None if deadline is None else deadline[rows])
+        found = question.answer(t[rows], part, None if worked is None else worked[rows])
         ends = question.model_of(part).predict(t[rows], list(_RANGE.values()), question.sampling)
         found |= {f"total_{label}": np.repeat(end, each) for label, end in zip(_RANGE, ends.T, strict=True)}
         places = (rows[:, None] * each + np.arange(each)).ravel()
@@ -43,6 +48,11 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
             if key not in columns:
                 columns[key] = np.full(len(t) * each, np.nan, dtype=object if key == "group" else float)
             columns[key][places] = values
+    now, so_far = np.repeat(now, each), np.repeat(t, each)
+    columns |= {key: _on_clock(rhythm.waited, now, so_far, columns[key]) for key in _TOTALS}
+    columns["remaining"] = columns["total"] - so_far
+    if deadline is not None:
+        columns["by_time"] = np.where(np.isnan(so_far), np.nan, np.repeat(deadline, each))
     arrays = {
         key: pa.array(values, pa.string() if key == "group" else None, from_pandas=True)
         for key, values in columns.items()
@@ -52,10 +62,15 @@ def forecast_columns(question: Question, items: Items, group: str, by_time: str 
     if question.outcome:
         arrays["outcome"] = pa.repeat(question.outcome, len(t) * each)
     if items.started is not None and items.calendar:
-        started, seen = np.repeat(items.started, each), np.repeat(items.started + t, each)
+        started = np.repeat(items.started, each)
         for finish, total in (("finish_at", "total"), *((f"finish_{label}", f"total_{label}") for label in _RANGE)):
-            arrays[finish] = times_of(started + columns[total], items.calendar, not_before=seen)
+            arrays[finish] = times_of(started + columns[total], items.calendar, not_before=now)
     return arrays
+
+
+def _on_clock(convert: Callable[[Floats, Floats], Floats], now: Floats, t: Floats, totals: Floats) -> Floats:
+    """The totals, with the part that is still to come converted to or from the working week's clock."""
+    return totals + np.nan_to_num(convert(now, np.minimum(totals - t, 1e300)) - np.minimum(totals - t, 1e300))
 
 
 def runs_of(question: Question, items: Items, group: str) -> Iterator[tuple[str, Ints, GroupPrior | None]]:

@@ -48,6 +48,10 @@ def running_items(question: Question, table: Table, column: str, as_of: str | No
         )
     if as_of is not None or holds_starts(question, table, column):
         items = started_items(question, table, column, as_of)
+        own = question.prior.open_items if question.prior else None
+        if own is None and question.store:
+            own = question.store.open_items(question.ref)
+        items = items if own is None else replace(items, rhythm=own.rhythm)
     else:
         t = table.durations(column, question.unit)
         if (bad := (t < 0) | np.isinf(t)).any():

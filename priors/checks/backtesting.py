@@ -40,13 +40,14 @@ def backtest_of(prior: Prior) -> Backtest:
     if not usual > 0:
         return Backtest.empty()
     cuts = np.linspace(first + _FIRST_CUT * (now - first), now - usual, _CUTS)
-    found = []
+    assert prior.items
+    found, rhythm = [], prior.items.working_week
     for cut, curve in _past_curves(prior, sample, cuts):
         was_open = rows.take(np.flatnonzero((entered < cut) & (left > cut)))
         horizons = usual * _HORIZONS[cut + usual * _HORIZONS <= now + 1e-6 * usual]
         if len(was_open.data):
             ages = (cut - was_open.started)[:, None]
-            rises = curve.level(ages + horizons, prior.sampling) - curve.level(ages, prior.sampling)
+            rises = curve.level(ages + rhythm.worked(cut, horizons), prior.sampling) - curve.level(ages, prior.sampling)
             count = Count.of(rises, was_open.data.weight, np.array([0]))
             found.append(np.vstack([*astuple(count), cut + 0 * horizons, horizons, _done(was_open, cut, horizons)]))
     return Backtest(*np.hstack(found)) if found else Backtest.empty()

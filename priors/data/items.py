@@ -13,6 +13,7 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.features import Feature, Labels
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.observations import Observations
+from baserate.priors.data.rhythm import Rhythm
 
 
 class Calendar(NamedTuple):
@@ -53,6 +54,8 @@ class Items:
     """The open rows' amounts so far, where `observations` holds less of some: see `priors.models.competing`."""
     ends_otherwise: Bools | None = None
     """Among the items of `open()`, those rows. They stand for the ones that will end in a way that is left out."""
+    rhythm: Rhythm = field(default_factory=Rhythm)
+    """Among the items of `open()`, the working week of the log that they are from."""
     history: bytes | None = None
     """The rows to be read with the next export, where a source keeps its history."""
     open_columns: Any = None
@@ -83,9 +86,15 @@ class Items:
         censored = self.observations.censored
         return censored if self.withdrawn is None else censored & ~self.withdrawn
 
+    @cached_property
+    def working_week(self) -> Rhythm:
+        if self.started is None or self.calendar is None:
+            return Rhythm()
+        return Rhythm.of(self.observations, self.started, 86_400 / self.calendar.seconds_per_unit)
+
     def open(self) -> Items:
         """The items that are still running."""
-        running = self.take(np.flatnonzero(self.is_open))
+        running = replace(self.take(np.flatnonzero(self.is_open)), rhythm=self.working_week)
         if running.ages is None:
             return running
         data = replace(running.observations, lower=running.ages)

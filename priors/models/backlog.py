@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -101,6 +102,7 @@ class _Runs:
     def __init__(self, prior: Prior, items: Items, leaving: Curve | None) -> None:
         self._leaving = leaving
         items = items.take(np.arange(len(items))[items.groups.order()]) if items.groups else items
+        self._worked = partial(items.rhythm.worked, items.as_of or 0)
         self._ages, self._weight, self._sampling = items.observations.lower, items.observations.weight, prior.sampling
         self._codes = items.groups.codes if items.groups else None
         self._curves = [(rows, part.served.curve) for _, rows, part in prior.for_items(items) if part.served]
@@ -108,7 +110,7 @@ class _Runs:
 
     def count(self, horizons: Floats, longest: float = np.inf) -> Count:
         """For horizons as an array [row of the answer, time]. Only totals up to `longest` are counted."""
-        times = horizons.shape[1]
+        times, horizons = horizons.shape[1], self._worked(horizons)
         of_items = [horizons[:1]] if self._codes is None else [horizons[:1], horizons[1 + self._codes]]
         levels = self._levels(np.hstack([np.minimum(self._ages[:, None] + wait, longest) for wait in of_items]))
         rises = np.clip(levels - self._start, 0, _MOST_RISE)
