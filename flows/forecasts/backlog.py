@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from baserate.flows.forecasts.ageing import spelled
 from baserate.flows.forecasts.clock import Clock, deadline_moment
-from baserate.flows.forecasts.horizon import more_than
+from baserate.flows.forecasts.horizon import more_than, more_than_together
 from baserate.flows.forecasts.question import Question
 from baserate.flows.forecasts.rows import times_of
 from baserate.flows.forecasts.subjects import open_items
@@ -60,7 +60,8 @@ class BacklogForecast:
         if is_some:
             lines.append(f"Done means ended in a way that --where keeps, as about {row['counted']:,.0f} of them will.")
         for name, label in (("half", "Half"), ("ninety", "90%")) if row["counted"] else ():
-            middle, low, high = (self.when(row[f"{name}_done_in{end}"], far=True) for end in _RANGE)
+            waits = [row[f"{name}_done_in{end}"] for end in _RANGE]
+            middle, low, high = map(self._far_or_when, waits, more_than_together(waits, self.watched))
             high += " ahead" * (low.startswith("by") and high.startswith("in"))
             extra = " That is extrapolated: some would be older than any item that has ended."
             bounds = f" (80% range: {low} to {high})".replace("by ", "").replace(" in ", " ") * (middle != high)
@@ -84,11 +85,14 @@ class BacklogForecast:
         """A wait as "by DATE" or "in 3 days". With `far`, one that is far beyond the data is "in more than X"."""
         if wait is None or np.isinf(wait):
             return "" if wait is None else "never"
-        if far and not np.isnan(least := more_than(wait, self.watched).item()):
-            return f"in more than {in_unit(readable(least), self.items.unit)}"
+        if far:
+            return self._far_or_when(wait, more_than(wait, self.watched).item())
         if self.clock and self.items.as_of is not None and (time := self.clock.write(self.items.as_of + wait)):
             return f"by {time}"
         return f"in {in_unit(readable(wait), self.items.unit)}"
+
+    def _far_or_when(self, wait: float, least: float) -> str:
+        return self.when(wait) if np.isnan(least) else f"in more than {in_unit(readable(least), self.items.unit)}"
 
     def _deadline(self, wait: float) -> str:
         """Like `when`, but exact: a date alone is the start of that day, and a near deadline has its time of day."""

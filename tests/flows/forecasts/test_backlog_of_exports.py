@@ -1,5 +1,7 @@
 """The backlog where not every ending counts, and its deadlines and times as people type and read them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,3 +83,11 @@ def test_a_deadline_is_never_taken_for_what_it_is_not(cli, tmp_path):
     for command in (["backlog", "tickets"], ["predict", "tickets", "--open"]):
         for typed in ("20240110", "1704844800", "01/02/2024"):
             assert "like 2026-03-31" in cli(*command, "--by-time", typed, status=2).stderr
+
+
+def test_a_range_never_starts_at_a_date_beyond_the_words_that_end_it(cli, tmp_path):
+    export(*history(0, 300, sigma=1.6, days=100)).to_csv(path := tmp_path / "log.csv", index=False)
+    cli("add", "tickets", path, *OPTIONS)
+    (row,) = cli("backlog", "tickets", "--json").rows
+    assert 100 < row["ninety_done_in_p10"] < 290 < 300 < row["ninety_done_in_p90"]
+    assert re.search(r"90% will be done in more than [\d.]+ days\. That", cli("backlog", "tickets").stdout)
