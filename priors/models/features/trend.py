@@ -18,7 +18,7 @@ from baserate.priors.models.recency import Recency, find_recency
 _HALF_LIFE = 0.15
 """As a share of the rows, in the order of their starts."""
 _RECENT_SHARE = 0.5
-_MOST_CLASSES, _LEAST_IN_CLASS = 8, 100
+_MOST_CLASSES, _ITEMS_PER_CLASS = 32, 50
 _LEAST_ENDINGS = 20
 _MOST_CURVES = 4000
 _PRIOR_ENDINGS = 30.0
@@ -38,15 +38,19 @@ def recency_of(model: FeatureModel, sample: Sample, rows: Timeline, half_life: f
     usable, plain = rows.comparable(), model.ensemble.plain
     if rows.take(usable).endings < _LEAST_ENDINGS or not (axes := Axes.of(rows.take(usable), plain)):
         return None
-    order = np.argsort(model.ensemble.place(sample.values)[0].location, kind="stable")
-    some = order[:: len(order) // _MOST_CURVES + 1]
+    location = model.ensemble.place(sample.values)[0].location
+    some = np.argsort(location, kind="stable")[:: len(sample) // _MOST_CURVES + 1]
     curves = model.serve(sample.values_of(some)).curve
-    classes = int(np.clip(len(order) // _LEAST_IN_CLASS, 1, _MOST_CLASSES))
-    tables = (
-        Lexis.of(rows.take(members[usable[members]]), replace(plain, hazard=mixture(alike, np.ones(len(alike)))), axes)
-        for members, alike in zip(np.array_split(order, classes), np.array_split(curves.hazard, classes), strict=True)
-    )
-    table = together(list(tables))
+    classes = int(np.clip(len(sample) // _ITEMS_PER_CLASS, 1, _MOST_CLASSES))
+    # By width, not by count: like items may be in order of time, and to split them among unlike ones makes up a change.
+    class_of = np.searchsorted(np.linspace(*np.quantile(location, [0.01, 0.99]), classes + 1)[1:-1], location)
+
+    def table_of(one: int) -> Lexis:
+        alike = curves.hazard[class_of[some] == one]
+        usual = replace(plain, hazard=mixture(alike, np.ones(len(alike))))
+        return Lexis.of(rows.take(usable & (class_of == one)), usual, axes)
+
+    table = together(list(map(table_of, np.unique(class_of[some]))))
     if not (recency := find_recency(table, half_life)):
         return None
     factor = recency.factor * _way_back(curves, rows.take(some), axes)

@@ -130,6 +130,14 @@ def test_a_new_mix_of_items_is_no_change_in_the_process():
     np.testing.assert_allclose(totals(prior), truth(), rtol=0.13)
 
 
+def test_a_steady_process_is_no_change_where_like_items_rank_in_order_of_time():
+    table, random = simulate(1200)
+    log = as_log(table.assign(total=table.total / np.sqrt(table["size"])), random.uniform(0, 400, len(table)), 400)
+    prior = build_log(log.assign(size=1))
+    assert prior.features.recency is None
+    np.testing.assert_allclose(totals(prior)[::2, 1], [3, 12], rtol=0.08)
+
+
 def test_a_process_that_became_faster_is_followed_unless_told_not_to():
     table, random = simulate(4000)
     start = random.uniform(0, 900, len(table))
