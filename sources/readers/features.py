@@ -38,7 +38,7 @@ def with_features(items: Items, table: Table, columns: Columns) -> Items:
 
     `table` has a row for each item.
     """
-    found, notes = {}, list(items.notes)
+    found, notes, data = {}, list(items.notes), items.observations
     feature: Feature | None
     for name in columns.feature_names:
         if (
@@ -54,7 +54,7 @@ def with_features(items: Items, table: Table, columns: Columns) -> Items:
             continue
         if (feature := _as_lists(table, name)) is None:
             cells = table.cells(name)
-            refuse_hindsight(cells, "feature", ~items.observations.censored, items.is_open, items.started)
+            refuse_hindsight(cells, "feature", ~data.censored, items.is_open, items.started, data.lower)
             feature = _by_look(table, cells, items, notes)
         refuse_late_values(name, feature, items)
         found[name] = feature

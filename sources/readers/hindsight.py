@@ -18,16 +18,20 @@ _MOST_MIXED = 0.1
 _OPEN_ODDS = 4
 _FLAG_VALUES = 3
 _LEAST_DUE = 8
+_LEAST_QUICK = 2
 _SAME, _CLOSE = 0.02, 0.4
 """Between the quartiles of a log ratio. That of an open item's age to even a perfect estimate has 1.1."""
 _TIME_RATIOS = np.log([1, 7, 24, 60, 1000, 1440, 3600, 60_000, 86_400, 3.6e6, 8.64e7])
 
 
-def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Floats | None = None) -> bool:
+def known_only_at_end(
+    cells: Cells, finished: Bools, running: Bools, started: Floats | None = None, ages: Floats | None = None
+) -> bool:
     """Whether a column tells the `running` rows from the `finished` ones almost perfectly, beyond what their starts do.
 
     Each array has a value for every cell, and a row that is neither finished nor running is ignored. Under 20 running
     rows can look like that by chance, so they must say it themselves, by a word such as Open or by being empty.
+    With the rows' `ages`, totals or amounts so far, a very slow kind of item is told from a state.
 
     >>> status = Cells("Status", pa.array(["Done", "Cancelled", "Review"] * 30), str)
     >>> running = np.arange(90) % 3 == 2
@@ -57,6 +61,12 @@ def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Fl
 
     if not separates(running, finished):
         return False
+    if ages is not None and is_unset[codes[running]].mean() <= _MOST_MIXED:
+        # A slow kind leaves a few young open rows of the quick kind, as many as their ages lead one to expect.
+        rows = finished | running
+        is_quick = ~finished_looks_open[codes[rows]] & (on_finished[codes[rows]] > 1)
+        if is_quick[running[rows]].sum() >= max(_due(is_quick, ages[rows], running[rows]) / 2, _LEAST_QUICK):
+            return False
     if started is None:
         return True
     overtaken, peers = _peers(started, finished, running)
@@ -65,9 +75,11 @@ def known_only_at_end(cells: Cells, finished: Bools, running: Bools, started: Fl
     return separates(overtaken, peers)
 
 
-def refuse_hindsight(cells: Cells, role: str, finished: Bools, running: Bools, started: Floats | None = None) -> None:
+def refuse_hindsight(
+    cells: Cells, role: str, finished: Bools, running: Bools, started: Floats | None, ages: Floats
+) -> None:
     """Stops where a column that is to be a `role`, "group" or "feature", is `known_only_at_end`."""
-    if known_only_at_end(cells, finished, running, started):
+    if known_only_at_end(cells, finished, running, started, ages):
         option = "--by" if role == "group" else "--features"
         raise InputError(
             f"{cells.name!r} is known only when an item ends: open rows do not have the values of finished rows, so it "
@@ -104,13 +116,18 @@ def _is_filled_at_end(is_set: Bools, items: Items) -> bool:
 
     A column that is empty for slow items passes the first test, and one that has fallen out of use the second.
     """
-    ages, running = items.observations.lower, items.is_open
-    order = np.argsort(-ages, kind="stable")
-    older = np.searchsorted(-ages[order], -ages[running])
-    due = np.sum(np.append(0, np.cumsum(is_set[order]))[older] / np.maximum(older, 1))
+    running = items.is_open
+    due = _due(is_set, items.observations.lower, running)
     if items.started is not None:
         due = min(due, is_set[np.unique(_peers(items.started, ~items.observations.censored, running)[1])].sum())
     return bool(due >= _LEAST_DUE and is_set[running].sum() <= _MOST_MIXED * due)
+
+
+def _due(is_marked: Bools, ages: Floats, running: Bools) -> float:
+    """How many running rows would be marked, if each were like the rows that have passed its age."""
+    order = np.argsort(-ages, kind="stable")
+    older = np.searchsorted(-ages[order], -ages[running])
+    return float(np.sum(np.append(0, np.cumsum(is_marked[order]))[older] / np.maximum(older, 1)))
 
 
 def _measures_the_total(numbers: Floats, items: Items) -> bool:

@@ -132,7 +132,7 @@ class RowReader:
                 "--where picks ways of ending, so the totals are among the items that end in a way it keeps. "
                 "Open rows count as far as they are likely to."
             )
-        self._check_labels(table, progress, keep, finished, withdrawn)
+        self._check_labels(table, progress, keep, finished, withdrawn, lower)
         rows = np.flatnonzero(keep)
         outcomes = table.cells(columns.outcome).labels() if columns.outcome else None
         return Rows(
@@ -152,10 +152,12 @@ class RowReader:
             outcomes=outcomes and (outcomes[0], outcomes[1][rows]),
         )
 
-    def _check_labels(self, table: Table, progress: Progress, keep: Bools, finished: Bools, withdrawn: Bools) -> None:
+    def _check_labels(
+        self, table: Table, progress: Progress, keep: Bools, finished: Bools, withdrawn: Bools, ages: Floats
+    ) -> None:
         for name in self.columns.by:
             refuse_hindsight(
-                table.cells(name), "group", keep & progress.ended, keep & progress.running, progress.started
+                table.cells(name), "group", keep & progress.ended, keep & progress.running, progress.started, ages
             )
         if self.columns.outcome:
             check_outcomes(table.cells(self.columns.outcome), keep & finished, self.columns)

@@ -121,6 +121,17 @@ def test_a_strong_column_that_is_known_at_the_start_is_kept(kind):
     assert len(plain(feature_of(times, HONEST[kind](truth, random)))) == 600
 
 
+def test_a_kind_that_is_nearly_always_open_is_no_state():
+    random = np.random.default_rng(0)
+    start, is_epic = random.uniform(0, 150, 1500), random.random(1500) < 0.1
+    end = start + np.where(is_epic, 300, 1) * random.lognormal(0, 0.6, 1500)
+    days = pd.DataFrame({"start": start, "end": np.where(end < 150, end, np.nan)})
+    times = days.apply(lambda column: pd.Timestamp("2025") + pd.to_timedelta(column, "D").dt.round("s"))
+    assert feature_of(times, np.where(is_epic, "Epic", "Task"), by=("x",)).names == ("Epic", "Task")
+    with pytest.raises(InputError, match="only when an item ends"):
+        feature_of(times, np.where(end < 150, "Erledigt", "In Arbeit"))
+
+
 def test_the_total_and_the_outcome_are_no_features_even_without_open_rows():
     times, truth, _ = tickets(0)
     with pytest.raises(InputError, match="how long"):
