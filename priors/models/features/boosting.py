@@ -37,7 +37,7 @@ _SETTINGS = {
     "bin_construct_sample_cnt": 20_000,
     "num_threads": 1,
     "deterministic": True,
-    "force_col_wise": True,
+    "force_row_wise": True,
     "verbosity": -1,
 }
 

@@ -27,8 +27,8 @@ def fit_candidates(sample: Sample, served: Curve, knots: Ints) -> tuple[Ensemble
     bounds = [Bounds.of(sample.data, axis) for axis in axes]
     fits = [regress(sample, on_axis, axis(plain.knots)) for on_axis, axis in zip(bounds, axes, strict=True)]
     whole = Ensemble(sample.terms, plain, tuple(fit.shape for fit in fits), tuple(fit.effects for fit in fits))
-    folds = range(sample.folds.max() + 1)
-    ensembles = [whole, *(replace(whole, effects=tuple(fit.by_fold[fold] for fit in fits)) for fold in folds)]
+    by_fold = zip(*(fit.by_fold for fit in fits), strict=True)
+    ensembles = [whole, *(replace(whole, effects=effects) for effects in by_fold)]
     grower = Grower(sample, ensembles)
     stays = Stays.of(sample.data, served, knots)
     for start in (0, len(fits)):

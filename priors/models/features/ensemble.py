@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -79,9 +80,6 @@ class Ensemble:
 
 def mixture(hazards: Sequence[Floats] | Floats, weights: Floats) -> Floats:
     """The cumulative hazard of a mixture. It stays exact far out, where every chance is too small to hold."""
-    used = [(hazard, weight) for hazard, weight in zip(hazards, weights, strict=True) if weight]
-    least = used[0][0]
-    for hazard, _ in used[1:]:
-        least = np.minimum(least, hazard)
+    least, used = reduce(np.minimum, hazards), zip(hazards, weights, strict=True)
     mixed = least - np.log(sum(weight * np.exp(np.maximum(least - hazard, -50)) for hazard, weight in used))
     return np.maximum.accumulate(mixed - mixed[..., :1], axis=-1)

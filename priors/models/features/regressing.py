@@ -18,7 +18,7 @@ from baserate.priors.models.group_prior import Fitter
 
 _ROUNDS = 6
 _SMALL = 3000
-"""Below this many rows a fold is fitted afresh, penalties too. Above, one step from the fit to all rows does."""
+"""Below this many rows a fold is fitted afresh, penalties too. Above, two steps from the fit to all rows do."""
 _SCALE_NOISE = 0.8
 _BEND_SHARES = np.linspace(0.01, 0.99, 6)
 _MOST_RESIDUALS = 4000

@@ -20,7 +20,7 @@ _USUAL_WEIGHT = 0.7
 _USUAL_BEND = 0.5
 _USUAL_VALUE = 0.2
 _STEPS = 8
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 20_000
 """A sparse product jumps about in its rows, and is several times slower once they outgrow the cache."""
 
 

@@ -83,7 +83,7 @@ class Term:
         else:
             shares = np.linspace(0.002, 0.998, _BENDS)
             bends = np.union1d(_quantiles(known, shares), _quantiles(values, shares[3:-1:3]))
-        return cls(name, NUMBER, len(known) < len(feature), (), bends, cuts_of(known), log_unit)
+        return cls(name, NUMBER, len(known) < len(feature), (), bends, _cuts(known), log_unit)
 
     @property
     def gap(self) -> int:
@@ -137,7 +137,7 @@ class Term:
     def tree_codes(self, values: Floats) -> list[Ints]:
         """A number's bin; a label's place among the commonest; for a list, its length and flags for the commonest."""
         if self.kind == NUMBER:
-            return [binned(values[:, 0], self.cuts)]
+            return [np.where(np.isnan(values[:, 0]), GAP_CODE, np.searchsorted(self.cuts, values[:, 0]))]
         if self.kind == LABEL:
             places = np.where(values[:, 0] < min(self.gap, _LEVELS_FOR_TREES), values[:, 0] + 2, 0)
             return [np.where(np.isnan(values[:, 0]), 1, places).astype(np.intp)]
@@ -163,14 +163,10 @@ def coded_together(terms: Sequence[Term], values: Sequence[Floats]) -> Coded:
     return Coded(np.hstack([0 * ones, *places]), np.hstack([ones, *(part.shares for part in parts)]))
 
 
-def cuts_of(numbers: Floats) -> Floats:
+def _cuts(numbers: Floats) -> Floats:
     """The upper ends of at most 62 bins of about equal counts, but for the last bin."""
     values = np.unique(numbers)
     return (values if len(values) < GAP_CODE else _quantiles(numbers, np.arange(1, GAP_CODE) / (GAP_CODE - 1)))[:-1]
-
-
-def binned(numbers: Floats, cuts: Floats) -> Ints:
-    return np.where(np.isnan(numbers), GAP_CODE, np.searchsorted(cuts, numbers))
 
 
 def _quantiles(numbers: Floats, shares: Floats) -> Floats:
