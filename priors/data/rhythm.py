@@ -87,7 +87,7 @@ def _by_week_and_hour(data: Observations, started: Floats, ages: Floats, hour: f
         cells = ((latest - weeks) * _HOURS + hours)[is_counted].astype(np.intp)
         return np.bincount(cells, weight[is_counted], _WEEKS * _HOURS).reshape(_WEEKS, _HOURS).astype(np.float64)
 
-    return count(started + ages, 1.0 * ~data.censored), count(
+    return count(started + ages, np.where(data.censored, 0.0, 1.0)), count(
         due_at.ravel(), ((last - first) / _POINTS).repeat(_POINTS)
     )
 
