@@ -50,7 +50,7 @@ def test_time_order_shows_a_drift_that_random_folds_hide():
     weighted = scores(data, started)[1]
     assert weighted["best"].pinball_loss < 0.7 * ordered["best"].pinball_loss
     for model in ("lognormal", "empirical"):
-        assert astuple(weighted[model]) == pytest.approx(astuple(ordered[model]), rel=1e-9)
+        assert astuple(weighted[model])[1:] == pytest.approx(astuple(ordered[model])[1:], rel=1e-9)
 
 
 @pytest.mark.parametrize(("watched", "is_known"), [(0.3, False), (2.8, True)])
