@@ -16,6 +16,7 @@ from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
 from baserate.priors.errors import InputError
 from baserate.priors.models.features.terms import LIST, MOST_VALUES, NUMBER, Term
+from baserate.priors.wording import counted
 from baserate.sources.readers.columns import Columns
 from baserate.sources.readers.hindsight import refuse_hindsight, refuse_late_values
 from baserate.sources.readers.settings import options_in
@@ -158,7 +159,7 @@ def _as_numbers(table: Table, cells: Cells, unit: str, notes: list[str], least: 
         return None
     if unread:
         first = cells.cite(int(amounts.unreadable.argmax()))
-        notes.append(f"{unread:,} cells are not numbers and count as gaps, such as {first}.")
+        notes.append(f"{counted(unread, 'cell is', 'cells are')} read as empty for being no number, such as {first}.")
     return words_of.middle_of(*amounts.in_unit(cells, unit, unit))
 
 

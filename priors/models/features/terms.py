@@ -146,8 +146,9 @@ class Term:
 
 
 def label_key(label: str) -> str:
-    """What labels are matched by."""
-    return label.casefold().removesuffix(".")
+    """What labels are matched by. pandas writes the code 7 as 7.0 in a column with gaps."""
+    whole = label.removesuffix(".0")
+    return whole if whole.isdigit() else label.casefold().removesuffix(".")
 
 
 def first_places(terms: Sequence[Term]) -> Ints:

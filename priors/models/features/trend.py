@@ -43,7 +43,8 @@ def recency_of(model: FeatureModel, sample: Sample, rows: Timeline, half_life: f
     curves = model.serve(sample.values_of(some)).curve
     classes = int(np.clip(len(sample) // _ITEMS_PER_CLASS, 1, _MOST_CLASSES))
     # By width, not by count: like items may be in order of time, and to split them among unlike ones makes up a change.
-    class_of = np.searchsorted(np.linspace(*np.quantile(location, [0.01, 0.99]), classes + 1)[1:-1], location)
+    low, high = np.quantile(location, [0.01, 0.99])
+    class_of = np.searchsorted(np.linspace(low, high, classes + 1)[1:-1], location)
 
     def table_of(one: int) -> Lexis:
         alike = curves.hazard[class_of[some] == one]

@@ -72,6 +72,11 @@ def test_labels_that_look_like_numbers_stay_labels_in_a_question():
     assert plain(features_for([Term.of("x", items.features["x"])], table, items, {}, "", [])["x"]) == ["2", None]
 
 
+def test_a_code_is_the_same_with_a_point_and_a_zero():
+    term = Term.of("x", read(["7.0", "7.0", "core", "core"]).features["x"])
+    assert term.knows("7") and not term.knows("70")
+
+
 def test_words_where_numbers_were_learned_are_refused():
     items, table = read([3, 4, 5]), table_of_frame(pd.DataFrame({"x": ["small", "large"]}), NOTATION)
     with pytest.raises(InputError, match=r"'small' in 'x'"):
