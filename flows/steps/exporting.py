@@ -13,12 +13,16 @@ from baserate.sources.fetching.databases import file_of
 from baserate.store import Store
 from baserate.store.format import VERSION_DIGITS
 
+_DATABASE_FILES = (".db", ".sqlite", ".sqlite3")
+
 
 def check_export(store: Store, catalog: Path | None, destination: str) -> None:
     """Refuses, before any source is read, a destination that cannot work or that a source would read."""
     if is_local(destination):
-        read_record(local_path(destination))
-        check_outputs(files_of_folder(local_path(destination)), store, catalog)
+        if (path := local_path(destination)).suffix.lower() in _DATABASE_FILES and not path.is_dir():
+            raise InputError(f"--export takes {path} for a folder. For a database, give its URL: sqlite:///{path}")
+        read_record(path)
+        check_outputs(files_of_folder(path), store, catalog)
     elif not is_database(destination) or destination.lower().startswith("s3://"):
         raise InputError(f"Cannot export to {redact(destination)}. Give a folder, or a database's URL.")
     else:

@@ -165,7 +165,12 @@ def test_a_failure_in_mid_export_leaves_the_old_rows(advance, cli, store, tmp_pa
 
 @pytest.mark.parametrize(
     ("destination", "message"),
-    [("tickets.csv", "is a file"), ("store/tickets", "not from an earlier export"), ("https://x/y", "Give a folder")],
+    [
+        ("tickets.csv", "is a file"),
+        ("store/tickets", "not from an earlier export"),
+        ("https://x/y", "Give a folder"),
+        ("new.sqlite", "sqlite:///new.sqlite"),
+    ],
 )
 def test_a_wrong_destination_is_refused_before_the_refresh(advance, cli, monkeypatch, tmp_path, destination, message):
     monkeypatch.chdir(tmp_path)
