@@ -4,8 +4,13 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from baserate.flows.cli import main
+from baserate.flows.steps.notifying import notifier
+from baserate.priors import InputError
 from baserate.store import Store
 
 ONLY_EXPONENTIAL = ("--family", "exponential", "--json")
@@ -100,3 +105,42 @@ def test_every_command_takes_the_short_form_of_help(cli, command):
 def test_the_short_form_of_output(cli):
     cli("predict", "gott", "3", "-o", "eta.csv")
     assert "total" in Path("eta.csv").read_text()
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh"])
+def test_a_shell_completes_commands_and_stored_names(cli, shell):
+    def ask(step, words=""):
+        typed = {"_BASERATE_COMPLETE": f"{shell}_{step}", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        return CliRunner().invoke(main, prog_name="baserate", env=typed).stdout
+
+    cli("infer", "--typical", "30", "--save", "reigns_guessed")
+    assert f"{shell}_complete" in ask("source")
+    assert "predict" in ask("complete", "baserate pred")
+    assert "reigns_guessed" in ask("complete", "baserate predict rei")
+
+
+def test_a_smaller_standard_error_is_reached(cli):
+    points = np.random.default_rng(0).uniform(0, 9, (40, 2))
+    np.savetxt("points.csv", points, delimiter=",", header="x,y", comments="")
+    command = ("coincidence", "space", "points.csv", "--region", "0,9,0,9", "--json", "--standard-error")
+    rough, fine = (cli(*command, error).rows[0]["standard_error"] for error in (0.5, 0.005))
+    assert fine <= 0.005 < rough
+
+
+def test_diff_of_one_group(cli):
+    for count in (12, 13):
+        Path("t.csv").write_text("v,g\n" + "".join(f"{n + 1.5},{'a' if n < 6 else 'b'}\n" for n in range(count)))
+        cli("add", "t", "t.csv", "--value", "v", "--by", "g")
+    counts = [
+        (row["old"], row["new"])
+        for group in "ab"
+        for row in cli("diff", "t", "--group", group, "--json").rows
+        if row["measure"] == "n"
+    ]
+    assert counts == [(6, 6), (6, 7)]
+
+
+def test_the_manuals_slack_address_is_taken_and_a_mistyped_one_refused():
+    assert callable(notifier("slack://xoxb-1234-5678-abcdef/#forecasts"))
+    with pytest.raises(InputError, match="Apprise"):
+        notifier("slak://xoxb-1234-5678-abcdef/#forecasts")
