@@ -16,6 +16,8 @@ _LEAST_TIMES, _LEAST_ITEMS = 20, 30
 _RECENT_TIMES = 20_000
 _LONG_WEEKEND = 4 * DAY
 _FEW_DUE, _MANY_DUE = 4.0, 6.0
+_BEYOND_ANY_LULL = 100.0
+"""Real trackers go quiet with up to about seventy endings due."""
 _LAST_ENDINGS, _MOST_BREAKS = 20, 50
 _RUNNING_IN_EACH, _RUNNING_IN_ALL = 2.5, 15.0
 """At the last ending of a file that has faded out, about one item is expected to be running."""
@@ -53,26 +55,29 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
     times = times[~np.isnan(times)]
     if len(times) < _LEAST_TIMES:
         return None
-    few = max(3, min(len(times) // 200, 30))
+    few_rows = max(3, min(len(times) // 200, 30))
+    few = max(few_rows, 4)  # Both times of two rows.
     recent = np.unique(np.partition(times, cut := max(len(times) - _RECENT_TIMES, 0))[cut:])
     gaps = np.diff(recent)
     if len(gaps) < 2 * few:
         return None
-    span = recent[-few - 1] - np.quantile(times[:: len(times) // 10_000 + 1], 0.01)
+    first = np.quantile(times[:: len(times) // 10_000 + 1], 0.01)
+    span = recent[-few - 1] - first
     usual = np.sort(gaps[(len(gaps) - few) // 2 : -few])
     # One holiday among the usual gaps must not hide a slip of a month.
     longest_usual = usual[-1]
     silence = max(2 * longest_usual, 8 * usual[-min(3, len(usual))], min(_LONG_WEEKEND, span))
     is_silence = gaps[-few:] > silence
     # Slips are scattered. Several times close together are work that began again.
-    later = np.arange(few - 1, -1, -1)
-    is_silence &= (later < 3) | (recent[-1] - recent[-few:] > 2 * longest_usual * later)
+    later, latest = np.arange(few - 1, -1, -1), np.fmax(start, end)
+    are_two_rows = (later == 3) & (len(np.unique(start[latest >= recent[-4]])) <= 2)
+    is_silence &= (later < 3) | are_two_rows | (recent[-1] - recent[-few:] > 2 * longest_usual * later)
     if not is_silence.any():
         return None
     place = len(gaps) - few + int(is_silence.argmax())
     after, until = recent[place], recent[place + 1]
     sound = (start <= after) & ~(end > after) & ~(end < start)
-    if len(np.unique(start[np.fmax(start, end) > after])) > few or not sound.any():
+    if len(np.unique(start[latest > after])) > few_rows or not sound.any():
         return None
     start, end, is_open = start[sound], end[sound], np.isnan(end[sound])
     if is_open.any():
@@ -81,9 +86,11 @@ def stray_times(start: Floats, end: Floats) -> Strays | None:
     else:
         due = expected_running(end - start, after - start)
     # A log whose arrivals had stopped is expected to peter out.
-    was_busy = len(start) >= _LEAST_ITEMS and start.max() >= min(recent[max(place - 5, 0)], after - longest_usual)
+    lull = max(after - recent[max(place - 5, 0)], longest_usual, min(_LONG_WEEKEND, (after - first) / 5))
+    was_busy = len(start) >= _LEAST_ITEMS and after - start.max() <= lull
     is_striking = due >= 1 and until - after > 3 * silence
-    if until - after > max(span, 180 * DAY) or (was_busy and (due >= _MANY_DUE or is_striking)):
+    is_far = until - after > max(span, 180 * DAY) or due >= _BEYOND_ANY_LULL
+    if is_far or (was_busy and (due >= _MANY_DUE or is_striking)):
         return Strays(float(after), bool(due >= _MANY_DUE))
     return None
 

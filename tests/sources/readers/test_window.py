@@ -101,6 +101,18 @@ def test_a_mistyped_date_does_not_move_the_time_of_the_export(read, column, day)
     assert len(read(csv(mistyped), **SPAN, as_of=stamp(420))) == 3000
 
 
+def test_a_mistyped_date_is_found_in_an_export_made_at_a_weekend(read):
+    table = TRACKER.export(360, TRACKER.starts < 357.5)
+    table.loc[2000, "Resolved"] = stamp(400)
+    assert read(csv(table), **SPAN).dropped == {"dated long after all other rows": 1}
+
+
+def test_two_rows_in_the_wrong_year_are_found_in_a_small_export(read):
+    table = TRACKER.export(30)
+    table.loc[[100, 101], ["Created", "Resolved"]] = [stamp(np.array([day, day + 0.5])) for day in (380, 381)]
+    assert read(csv(table), **SPAN).dropped == {"dated long after all other rows": 2}
+
+
 def test_the_last_item_of_a_finished_cohort_is_no_slip(read):
     tracker = Tracker(TRACKER.starts[:300], np.append(TRACKER.totals[:299], 200))
     assert not read(csv(tracker.export(400)), **SPAN).dropped
