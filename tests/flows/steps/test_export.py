@@ -169,7 +169,7 @@ def test_a_failure_in_mid_export_leaves_the_old_rows(advance, cli, store, tmp_pa
         ("tickets.csv", "is a file"),
         ("store/tickets", "not from an earlier export"),
         ("https://x/y", "Give a folder"),
-        ("new.sqlite", "sqlite:///new.sqlite"),
+        ("new.sqlite", "give its URL: sqlite:///"),
     ],
 )
 def test_a_wrong_destination_is_refused_before_the_refresh(advance, cli, monkeypatch, tmp_path, destination, message):
