@@ -15,6 +15,7 @@ from baserate.priors.arrays import Floats, Ints
 from baserate.priors.data.items import Calendar, Items
 from baserate.priors.data.rhythm import Rhythm
 from baserate.priors.models.group_prior import GroupPrior
+from baserate.priors.threads import one_blas_thread
 
 _RANGE = {"p10": 0.1, "p90": 0.9}
 _TOTALS = ("total", "total_low", "total_high", "total_p10", "total_p90")
@@ -31,6 +32,7 @@ def forecast_items(question: Question, items: Items, group: str, by_time: str | 
     return table, [*items.notes, *_unknown_groups(question, items), *_meaning(question, items, by_time)]
 
 
+@one_blas_thread()  # On the trees' small products, more threads only spin.
 def forecast_columns(question: Question, items: Items, group: str, by_time: str | None) -> dict[str, pa.Array]:
     """The forecasts alone, with a row for each item and quantile. An item with no amount so far gets nulls."""
     t, each = items.observations.lower, len(question.quantiles)

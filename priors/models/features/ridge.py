@@ -74,7 +74,7 @@ class Ridge:
 
     def step(self, estimate: Estimate, slope: Floats, curvature: Floats, updates: int) -> Estimate:
         """A Newton step from the slope and curvature of each row's log-likelihood, with `updates` of the penalties."""
-        gram = (self._basis.T @ self._products(curvature) @ self._basis).tocsr()
+        gram = self._basis.T.tocsr() @ self._products(curvature) @ self._basis
         target = gram @ estimate.coefficients + self._basis.T @ (self.design.T @ slope)
         dense, variances = gram[self._dense][:, self._dense].toarray(), estimate.variances
         for update in range(updates + 1):
