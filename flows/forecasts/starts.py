@@ -14,6 +14,7 @@ from baserate.priors.wording import counted
 from baserate.sources.readers.settings import options_in
 from baserate.sources.values.amounts import read_amounts
 from baserate.sources.values.cells import Cells, matches
+from baserate.sources.values.start_and_end import span_cells
 from baserate.sources.values.table import Table, matching_names
 from baserate.sources.values.times import read_times
 from baserate.sources.values.units import seconds_in
@@ -42,7 +43,8 @@ def started_items(question: Question, table: Table, column: str, as_of: str | No
     is_own = _is_own_start(question, cells)
     notation = replace(given, dates=given.dates or usual.dates * is_own, timezone=given.timezone or usual.timezone)
     has_ends = is_own and not columns.event and table.has(columns.end)
-    starts, *ends = read_times([cells, *([table.cells(columns.end)] if has_ends else [])], notation)
+    with_clocks = [span_cells(table, name, name)[0] for name in (column, *[columns.end] * has_ends)]
+    starts, *ends = read_times(with_clocks, notation)
     if starts.unreadable.any():
         raise InputError(f"Cannot read {cells.cite(int(starts.unreadable.argmax()))} as a time. Correct or empty it.")
     calendar, size = None, 1.0

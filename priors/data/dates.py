@@ -148,10 +148,10 @@ def _refuse_half_converted(parts: list[Parts], days: list[float], order: str, ci
     """A spreadsheet set to the other order swaps the dates that it can, and leaves days past the 12th as text."""
     known = [index for index, day in enumerate(days) if not math.isnan(day)]
     left = [index for index in known if not parts[index][1]]
-    converted = [index for index in known if parts[index][1] == "ymd"]
+    converted = [index for index in known if parts[index][1]]
     if not left or len(converted) < 2 or any(int(parts[index][0][order.index("d")]) <= 12 for index in left):
         return
-    swapped = [_day_number(parts[index][0], "ydm") for index in converted]
+    swapped = [_day_number(parts[index][0], "ydm" if parts[index][1] == "ymd" else "mdy") for index in converted]
     if np.ptp([*swapped, *(days[index] for index in left)]) < np.ptp([days[index] for index in known]) or (
         len(converted) > 10 and not np.isnan(swapped).any() and np.ptp([days[index] for index in left]) > 31
     ):

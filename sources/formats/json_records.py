@@ -137,5 +137,12 @@ def _columns(records: list[dict[str, Any]], prefix: str, needs: Sequence[str]) -
             yield name, column_of(cells)
         if dict in kinds:
             yield from _columns([cell if type(cell) is dict else nothing for cell in cells], f"{name}.", needs)
-        elif kinds == {type(None)}:  # No record has the object, so none has its keys.
-            yield from ((need, column_of(cells)) for need in needs if name_key(need).startswith(name_key(f"{name}.")))
+        elif kinds <= {type(None), list}:  # A key of the objects in a list, such as labels.name, gives a list.
+            for need in needs:
+                if name_key(need).startswith(name_key(f"{name}.")):
+                    yield need, column_of([_values_at(cell or [], name, need) for cell in cells])
+
+
+def _values_at(parts: list[Any], name: str, need: str) -> list[Any]:
+    objects = (_flatten(part, f"{name}.") for part in parts if isinstance(part, dict))
+    return [value for flat in objects for key, value in flat.items() if name_key(key) == name_key(need)]

@@ -8,9 +8,13 @@ from datetime import timedelta
 from typing import Any
 
 _WESTERN = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_OTHER_SCRIPTS = ["cp1251", "koi8-r", "cp1253", "cp1255", "cp932", "euc_jp", "gb18030", "big5", "cp949"]
-# Western text has its accents among plain letters. Left to choose, chardet reads a lone "café" as "cafй".
-_NOT_WESTERN = re.compile(rb"[\x80-\x9f\xa1-\xff]{3}|(?:^| )[\xb4-\xff][\xa1-\xff](?: |$)|[\x81-\x83\x86-\x90]")
+_OTHERS = "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp850 cp874 mac_roman koi8-r cp932 euc_jp gb18030 big5 cp949"
+# Left to choose, chardet reads "£12" as DOS text and "naïve" as Czech. So it may choose only where Windows-1252 would
+# give many words a run of accents, or a sign or rare letter inside them.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\x9f\xa1-\xff]{3}|^\xdd[a-z]|^[\xb4-\xff][\xa1-\xff]$|[\x81-\x83\x86-\x90]"
+    rb"|[a-zA-Z\xe7][\x84\x94\x98-\x9b\x9d-\x9f\xa1-\xa5\xb1\xb3\xb6\xb9\xba\xbe\xbf\xec\xf0\xfd\xfe][a-z\xb9]"
+)
 _ASCII = bytes(range(128))
 
 
@@ -20,9 +24,10 @@ def encoding_of(content: bytes) -> str:
 
     start = max(len(content) - len(content.lstrip(_ASCII)) - 40, 0)
     words = re.findall(rb"[\x40-\xff]+", content[start : content.find(b"\n", start + 2**20) + 1 or None])
-    sample = b" ".join(word for word in dict.fromkeys(words) if not word.isascii())
-    possible = _WESTERN + _OTHER_SCRIPTS if _NOT_WESTERN.search(sample) else _WESTERN
-    return chardet.detect(sample + b"\n", include_encodings=possible)["encoding"] or "utf-8"
+    sample = [word for word in dict.fromkeys(words) if not word.isascii()]
+    is_western = sum(bool(_NOT_WESTERN.search(word)) for word in sample) <= len(sample) / 3
+    possible = _WESTERN if is_western else _WESTERN + _OTHERS.split()
+    return chardet.detect(b" ".join(sample) + b"\n", include_encodings=possible)["encoding"] or "utf-8"
 
 
 def decode(content: bytes, encoding: str = "") -> str:

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from baserate.priors.arrays import Bools, Floats
+from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import Columns
 from baserate.sources.readers.hindsight import known_only_at_end
 from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import Spans
-from baserate.sources.readers.statuses import ended_otherwise, given_up
+from baserate.sources.readers.statuses import ended_otherwise, given_up, refuse_running_totals
+from baserate.sources.values.cells import matches
 from baserate.sources.values.conditions import Combination, Condition, Test, parse_condition, parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.table import Table, matching_names
@@ -59,7 +61,7 @@ def choose(table: Table, columns: Columns, progress: Progress, keep: Bools, ledg
     for late, part in sorted(zip(is_late, parts, strict=True), key=lambda pair: pair[0]):
         chosen = select(table, part, ledger.notes)
         if len(names := set(part.columns())) == 1:
-            ledger.drop_unreadable(keep, chosen.unreadable, "unreadable for --where", table.cells(*names))
+            ledger.drop_unreadable(keep, chosen.unreadable, "unreadable for --where", table.gathered(*names))
         ledger.drop(keep, chosen.unreadable, "unreadable for --where", table.locate)
         rejected, running = keep & ~chosen.holds, keep & progress.running
         if late and (rejected & progress.ended).any():
@@ -69,7 +71,22 @@ def choose(table: Table, columns: Columns, progress: Progress, keep: Bools, ledg
             spares_open = (rejected & waiting).sum() >= _NEARLY_ALL * waiting.sum()
             rejected &= ~progress.ended & ~(waiting & spares_open)
         ledger.drop(keep, rejected, NOT_CHOSEN)
+    _refuse_job_steps(table, keep)
+    if columns.value and not columns.event:
+        refuse_running_totals(table, columns.value, keep)
     return competing
+
+
+def _refuse_job_steps(table: Table, keep: Bools) -> None:
+    """Slurm lists each job again for every step, as 100.batch or 100.0 under 100."""
+    for name in matching_names(table.names, "JobID")[:1] or matching_names(table.names, "JobIDRaw")[:1]:
+        ids = table.cells(name)
+        steps = matches(ids.text, r"^[\d_+]+\.\w")
+        if not ids.is_typed and (keep & steps).any() and (keep & ~steps).any():
+            raise InputError(
+                f"{ids.cite(int((keep & steps).argmax()))} is a step of a job, which would count it again. "
+                f"Keep the jobs alone with --where \"{name} not contains '.'\"."
+            )
 
 
 def _conjuncts(condition: Condition) -> Iterator[Condition]:
@@ -84,7 +101,7 @@ def _needs_the_end(table: Table, part: Condition, columns: Columns, progress: Pr
     names = [name for name in part.columns() if not matching_names(columns.measured, name)]
     rows = progress.ended & keep, progress.running & keep
     return not _bounds_a_time(part) and any(
-        known_only_at_end(table.cells(name), *rows, progress.started) for name in names
+        known_only_at_end(table.gathered(name), *rows, progress.started) for name in names
     )
 
 
@@ -95,4 +112,4 @@ def _bounds_a_time(condition: Condition) -> bool:
 
 
 def _ended_by_their_word(table: Table, part: Condition) -> Bools:
-    return np.any([given_up(table.cells(name)) for name in part.columns()], axis=0)
+    return np.any([given_up(table.gathered(name)) for name in part.columns()], axis=0)

@@ -9,10 +9,10 @@ from baserate.priors.arrays import Bools, Floats
 from baserate.priors.errors import InputError
 from baserate.sources.readers.columns import EACH, Columns
 from baserate.sources.readers.ledger import Ledger
-from baserate.sources.values.start_and_end import read_span, span_cells
+from baserate.sources.values.start_and_end import read_span, refuse_wrong_century, span_cells
 from baserate.sources.values.table import Table
 from baserate.sources.values.times import format_time, read_time
-from baserate.sources.values.units import DAY, seconds_in
+from baserate.sources.values.units import DAY, YEAR, seconds_in
 
 _NUMBERS_READ_AS = {"excel": "Excel's serial dates", "unix": "Unix times", "numbers": "plain amounts, not dates"}
 _NUMBERS_READ_AS |= {"ticks": ".NET's ticks", "filetime": "Windows file times"}
@@ -78,6 +78,8 @@ class Spans:
             if times.unreadable.any() and np.isnan(times.seconds).all():
                 ledger.hint = "Check the columns, or give the times' format, like --dates '%d %b %Y %H%M'."
         ledger.drop(keep, np.isnan(start), "no start")
+        may_stop = self.kind == "dates" and not self._columns.skip_bad
+        refuse_wrong_century(self.cells[0], keep & may_stop & (start - end > 5 * YEAR))
         ledger.drop(keep, end < start, "ends before it starts", self.cells[1].cite)
         ledger.drop(keep, start > self.seen, "starts after --as-of")
         has_end = ~np.isnan(end)

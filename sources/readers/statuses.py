@@ -5,7 +5,9 @@ import re
 import numpy as np
 
 from baserate.priors.arrays import Bools
+from baserate.priors.errors import InputError
 from baserate.sources.values.cells import RUNNING, Cells, fold
+from baserate.sources.values.table import Table
 
 _GIVEN_UP = re.compile(
     r"(?:(?:closed|resolved|is)\W+)?(?:cancel+ed(?: by.*)?|won.?t ?(?:do|fix)|duplicated?|rejected|declined|abandoned"
@@ -15,7 +17,10 @@ _GIVEN_UP = re.compile(
     r"|deleted|removed|discarded|dropped|void(?:ed)?|lost|not planned|not a bug|can.?(?:no)?t reproduce)\W*"
 )
 _COMPLETED = re.compile(r"done|closed|completed?|finished|fixed|success|succeeded|merged")
-_UNDER_WAY = re.compile(r"to ?do|backlog|new|reopened|blocked|on hold|(?:in )?(?:review|testing)|(?:waiting|ready)\b.*")
+_UNDER_WAY = re.compile(
+    r"to ?do|backlog|new|reopened|blocked|on hold|working|escalated|(?:in )?(?:review|testing)|(?:waiting|ready)\b.*"
+)
+_SO_FAR_NAME = re.compile(r"(?i)elapsed|duration|resol|(?:run|wall|cycle|lead)\W?_?time|^age\W.*(?:hour|day)|days.open")
 _UPDATE_NAME = re.compile(r"(?i)updat|modif|chang")
 _ENDING_NAME = re.compile(r"(?i)resol|clos|finish|complet|ended|done")
 
@@ -35,6 +40,22 @@ def under_way(status: Cells, end: Cells) -> Bools:
     if _UPDATE_NAME.search(end.name):
         return ~given_up(status) & ~_saying(status, _COMPLETED)
     return status.among(RUNNING) | _saying(status, _UNDER_WAY)
+
+
+def refuse_running_totals(table: Table, value: str, keep: Bools) -> None:
+    """Exports give an item that is under way its time so far, or zero, in the column of the totals."""
+    states = [name for name in table.names if fold(name) in ("state", "status")]
+    if not states or not _SO_FAR_NAME.search(value):
+        return
+    status, totals = table.cells(states[0]), table.cells(value)
+    running = keep & (status.among(RUNNING) | _saying(status, _UNDER_WAY))
+    if (counted := running & ~totals.missing).any() and (keep & ~running).any():
+        words = ", ".join(map(repr, status.text.filter(running).unique().to_pylist()))
+        raise InputError(
+            f"{status.cite(int(counted.argmax()))} says that an item is under way, so its {totals.name!r} may be no "
+            f'total. Say which rows have finished, like --event "`{status.name}` not in ({words})", '
+            f'or that all have, with --event "`{totals.name}` is not empty".'
+        )
 
 
 def unfamiliar_states(status: Cells, running: Bools) -> list[str]:

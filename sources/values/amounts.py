@@ -30,6 +30,7 @@ _BELOW = re.compile(r"(?:<=?|≤|under|less than|up to) ?(.+)", re.I)
 _ABOVE = re.compile(r"(?:>=?|≥|over|more than|at least) ?(.+)|(.+?) ?(?:\+|or more|and over)( ?\D*)", re.I)
 _INTERVAL = re.compile(r"^[(\[]([\d.]+), ([\d.]+)[)\]]$")
 _RANGE = re.compile(r"(.+?) ?(?:(?<![eE])-|[–—]| to ) ?(.+)")
+_CLOCK_AND_UNIT = re.compile(r"(\d+:\d\d) ?([^\W\d]+)\.?")
 _YEARS_AND_M = r"(?i)^[\d.]+ ?(?:y|yrs?|years?)(?:\W* ?[\d.]+ ?m)?$"
 # A layout that a column's name states, and what makes usual clocks of its cells. Numbers lose zeros: 1.30 is 1.3.
 _NAMED_LAYOUTS = (
@@ -228,6 +229,8 @@ def _bounds(cell: str, marks: str, unit: str, clock: str) -> tuple[float, float,
         return _UNREADABLE
     text = _DIGITS.sub(lambda found: _with_point(found[0], marks), _ABOUT.sub("", _INTERVAL.sub(r"\1-\2", tidy(cell))))
     text = re.sub(r" ?[×x] ?10\^", "e", text).replace("−", "-")
+    if (found := _CLOCK_AND_UNIT.fullmatch(text)) and (size := seconds_in(found[2])) in (3600, 60):
+        text, clock = found[1], "h:m" if size == 3600 else "m:s"
     if whole := amount(text):
         return whole.value, whole.value, whole.is_time
     if text.casefold() in ("inf", "+inf", "infinity", "∞"):

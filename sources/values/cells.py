@@ -62,7 +62,8 @@ def means_unfinished(name: str) -> bool:
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
     running = "|".join(word for word in RUNNING if word not in ("present", "current"))
     unfinished = rf"\b(?:right)?(?:cens(?:or(?:ed|ing)?)?|cnsr|zensiert)\b|^(?:is )?(?:present|current)$|\b(?:{running}"
-    unfinished += r"|alive|survived|unfinished|incomplete|retained)(?: flag| ind| indicator| yn)?$"
+    unfinished += r"|alive|survived|unfinished|incomplete|retained|building|executing|outstanding|living|surviving"
+    unfinished += r"|suspended|in service|lost to follow ?up|ltfu)(?: flag| ind| indicator| yn)?$"
     if re.search(r"\b(?:not|non|no)\b", words):
         return bool(re.search(r"\b(?:done|finished|completed?|closed|resolved|ended|event|dead)$", words))
     return bool(re.search(unfinished, words))

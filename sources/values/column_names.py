@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from baserate.priors.errors import InputError
 from baserate.sources.values.cells import fold
-from baserate.sources.values.units import seconds_in, unit_name
+from baserate.sources.values.units import seconds_in, unit_name, units_like
 
 _TIME_WORD = "(?:duration|time|wait|elapsed|latency|delay|resolution|tenure|ttr|dauer|zeit|durée)"
 _PLURALS = (
     "(?:nano|micro|milli)?seconds|minutes|hours|days|weeks|months|years|millis|micros|nanos|[mu]?secs|mins|hrs|wks|yrs"
     "|sekunden|minuten|stunden|tagen?|wochen|monate|jahre|secondes|heures|jours|semaines|segundos|minutos|horas|d[ií]as"
-    "|semanas|meses|años|giorni|uren|millisecs?"
+    "|mths|semanas|meses|años|giorni|uren|millisecs?"
 )
 # From the surest way in which a name states its unit to the least sure.
 _UNIT_IN_NAME = (
@@ -22,7 +22,10 @@ _UNIT_IN_NAME = (
     rf"{_TIME_WORD},? (min|h|d|us|second|minute)$|\bage (d|day)$|\bduration (hour|day)$",
     rf"{_TIME_WORD}[ -]?(ms)\b|^(ms) {_TIME_WORD}",
 )
-_NOT_THE_UNIT = re.compile(r"(?:\bper |/ ?)\w+|\b\d+[ -]?[^\W\d]+|\b(?:within|during|outside|excluding) [\w ]+")
+_NOT_THE_UNIT = re.compile(
+    r"(?:\bper |/ ?)\w+|\b\d+[ -]?[^\W\d]+|\b(?:within|during|outside|excluding) (?:(?!in )\w+ ?)+|\bafter[ -]hours"
+)
+_JIRA_SECONDS = re.compile(r"(?:σ )?(?:time spent|(?:original|remaining) estimate)")
 # "Time / ms" is a time, but "Requests / s" is a rate.
 _UNIT_AFTER_SLASH = re.compile(rf"(?:^t|{_TIME_WORD}) ?/ ?([mnu]?s|sec|min|h)$", re.I)
 _LONE_LETTER = re.compile(rf"(?:^|(?:^t|{_TIME_WORD}|\bage)[ (\[]+)([msh])[)\]]?$")
@@ -56,6 +59,10 @@ def refuse_other_unit(column: str, unit: str, beside: Sequence[str]) -> None:
     words = _words(column)
     if letter := _LONE_LETTER.search(words):
         hinted = ["minutes", "months"] if letter[1] == "m" else [unit_name(letter[1])]
+    elif bracketed := re.search(r"[(\[]([^\W\d]+)\.?[)\]]$", words):
+        hinted = units_like(bracketed[1])
+    elif "Issue id" in beside and _JIRA_SECONDS.fullmatch(words):
+        hinted = ["seconds"]
     else:
         ends = re.findall(r"(?<=[ -])ms\b|\b\w\w+(?=\W*$)", words)
         hinted = [unit_name(word) for word in ends if seconds_in(word) and word not in _OTHER_MEANINGS]

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import operator
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +27,8 @@ from baserate.sources.values.times import read_time, read_times
 from baserate.sources.values.units import Amount, read_amount, seconds_in
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_JSON = re.compile(r'\[?[{\[]"')
+_NAMING_KEY = re.compile(r"(?i)(?:name|title|value|login|key|label)$")
 _DATE = re.compile(r"\d+[-/. ]\w+[-/. ]+\d+|[A-Za-z]{3,} \d+,? \d{4}")
 
 
@@ -54,20 +60,35 @@ def select(table: Table, condition: Condition, notes: list[str]) -> Selection:
 
 
 def _test(table: Table, test: Test, notes: list[str]) -> Selection:
-    cells, nowhere = table.cells(test.column), np.zeros(len(table), dtype=bool)
+    cells, nowhere = table.gathered(test.column), np.zeros(len(table), dtype=bool)
     if test.operator == "flag":
         flags = cells.flags()
         return Selection(flags == 1, np.isnan(flags))
     if test.operator == "empty":
         return Selection(without_missing(cells, table.notation).missing, nowhere)
     if test.operator == "contains":
-        words, codes = cells.spellings
         part = fold(test.values[0].text)
-        return Selection(np.array([part in fold(word) for word in words])[codes], nowhere)
+        return Selection(_any_label(cells, lambda label: part in fold(label)), nowhere)
     if test.operator == "in":
         return Selection(_is_in(table, cells, test.values, notes), nowhere)
     left, right, unreadable = _comparable(table, cells, test.values[0])
     return Selection(_ORDERINGS[test.operator](left, right), unreadable)
+
+
+def _any_label(cells: Cells, holds: Callable[[str], bool]) -> Bools:
+    """A list passes a test if one of its labels does."""
+    words, codes = cells.spellings
+    return np.array([any(map(holds, _labels(word))) for word in words], bool)[codes]
+
+
+def _labels(word: str) -> list[str]:
+    """What names each part of a list or an object in JSON. Any other cell is its own label."""
+    with suppress(ValueError, RecursionError):
+        if _JSON.match(word):
+            parts = json.loads(word if word.startswith("[") else f"[{word}]")
+            objects = (part if isinstance(part, dict) else {"value": part} for part in parts)
+            return [str(each[key]) for each in objects for key in each if _NAMING_KEY.search(key)] or [word]
+    return [word]
 
 
 def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[str]) -> Bools:
@@ -87,11 +108,17 @@ def _is_in(table: Table, cells: Cells, values: tuple[Token, ...], notes: list[st
             holds |= cells.flags() == (value.text.lower() == "true")
         elif equal.any():
             holds |= equal[codes]
+        elif any(map(_JSON.match, words)) and (listed := _any_label(cells, partial(_is_same, value.text))).any():
+            holds |= listed
         elif value.text:
             nearest = get_close_matches(value.text, words[:1000], n=1)
             hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
             notes.append(f"No row has {value.text!r} in {cells.name!r}.{hint}")
     return holds
+
+
+def _is_same(first: str, second: str) -> bool:
+    return _text_key(first) == _text_key(second)
 
 
 def _text_key(text: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from baserate.priors.arrays import Bools
 from baserate.priors.errors import InputError
 from baserate.sources.values import placeholders
 from baserate.sources.values.cells import Cells, matches
@@ -18,17 +19,19 @@ from baserate.sources.values.zones import in_repeated_hour, second_reading
 
 _DATE_FOR_TIME = {"time": "date", "uhrzeit": "datum", "zeit": "datum", "heure": "date", "hora": "fecha"}
 _DATE_ALONE = r"^(?:\w+[-/. ]+\w+[-/., ]+\d+|\d{8})(?:[ T]00:00[:.0]*)?$"
+_CLOCK_ALONE = r"^\d\d?:\d\d"
 _ENOUGH_CLOCKS = 16
 
 
 def span_cells(table: Table, start: str, end: str) -> list[Cells]:
     """The two columns. Times of day are joined to their dates where both have some, as "End time" has "End date"."""
-    clocks = [table.cells(start), table.cells(end)]
-    if not all(_all_like(cells, r"^\d\d?:\d\d") for cells in clocks):
-        return clocks
+    given = [table.cells(start), table.cells(end)]
+    clocks = [_clocks_of(table, cells) for cells in given]
+    if not all(_all_like(cells, _CLOCK_ALONE) for cells in clocks):
+        return given
     found = [days for cells in clocks if (days := _dates_of(table, cells.name)) is not None]
     if len(found) < 2:
-        return clocks
+        return given
     joined = []
     for days, cells in zip(found, clocks, strict=True):
         dates = pc.replace_substring_regex(days.text, r"(?:[ T]00:00[:.0]*)?$", " ", max_replacements=1)
@@ -45,11 +48,20 @@ def _all_like(cells: Cells, pattern: str) -> bool:
     )
 
 
+def _as_date_name(name: str) -> str:
+    return re.sub("|".join(_DATE_FOR_TIME), lambda word: _DATE_FOR_TIME[word[0]], name.lower())
+
+
+def _clocks_of(table: Table, cells: Cells) -> Cells:
+    """The column "End time" for "End date", and any other column itself."""
+    names = (name for name in table.names if name.lower() != _as_date_name(name) == cells.name.lower())
+    return next(map(table.cells, names), cells)
+
+
 def _dates_of(table: Table, clock: str) -> Cells | None:
     """The column of dates that is named like a column of times of day, or else stands just before it."""
-    named = re.sub("|".join(_DATE_FOR_TIME), lambda word: _DATE_FOR_TIME[word[0]], clock.lower())
     before = table.names[: table.names.index(clock)][-1:]
-    columns = (table.cells(name) for name in (named, *before) if table.has(name))
+    columns = (table.cells(name) for name in (_as_date_name(clock), *before) if table.has(name))
     return next((cells for cells in columns if _all_like(cells, _DATE_ALONE)), None)
 
 
@@ -77,6 +89,15 @@ def read_span(start: Cells, end: Cells, notation: Notation) -> list[Times]:
     elif len(early := early[last.seconds[early] // 3600 == first.seconds[early] // 3600]):
         last.seconds[early] += 3600 * in_repeated_hour(last.seconds[early])
     return [first, last]
+
+
+def refuse_wrong_century(start: Cells, far_past_end: Bools) -> None:
+    """A start in '25 that is years after its end was in 1925. Such rows are the longest, so none may be left out."""
+    if far_past_end.any() and (rows := far_past_end & ~matches(start.text, r"\d{4}")).any():
+        raise InputError(
+            f"{start.cite(int(rows.argmax()))} is years after its end, so its century is in doubt. "
+            "Write the years with four digits, or go on without such rows with --skip-bad."
+        )
 
 
 def _refuse_unknown_count(start: Cells, times: Times) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -89,6 +90,15 @@ class Table:
             self._cells[found[0]] = Cells(found[0], values, self.locate, self.separators, categories)
         return self._cells[found[0]]
 
+    def gathered(self, column: str) -> Cells:
+        """As `cells`, but columns that share the name, as Jira's Labels do, give each row a list as in JSON."""
+        shared = [name for name in self.names if fold(re.sub(r" #\d+$", "", name)) == fold(column)]
+        if not any(" #" in name for name in shared) or all(self.data[x].equals(self.data[shared[0]]) for x in shared):
+            return self.cells(column)
+        texts = _with_text(self.data.select(shared), shared)
+        rows = (list(filter(None, row)) for row in zip(*texts.to_pydict().values(), strict=True))
+        return Cells(column, pa.array([json.dumps(row) if row else "" for row in rows], pa.large_string()), self.locate)
+
     @cached_property
     def _cells(self) -> dict[str, Cells]:
         return {}
@@ -161,7 +171,7 @@ def concatenate(tables: Sequence[Table], needs: Sequence[str], address: str = ""
     spelled = {name_key(name): name for name in first.names if len(matching_names(first.names, name_key(name))) == 1}
     for table in tables:
         for need in needs:
-            table.cells(need)
+            table.gathered(need)
     parts = [
         table.data.rename_columns(unique_names([spelled.get(name_key(name), name) for name in table.names]))
         for table in tables

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,9 +24,17 @@ from baserate.sources.values.zones import to_utc
 
 _ZERO_DATE = r"^(?:0000-00-00|0?0[./]0?[01][./](?:1900|0000)|0?1/0?0/1900)"
 _COMPACT_NUMBER = r"^(?:1[89]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-3]\d(?:[0-2]\d[0-5]\d(?:[0-5]\d)?)?)?$"
+_MICROSOFT = r"\\?/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?/"
+# Numbers such as 2601171530 or 170120261530, by the format that reads them.
+_DIGITS = {"%y": r"\d\d", "%Y": r"(?:19|20)\d\d", "%m": "(?:0[1-9]|1[0-2])", "%d": r"(?:0[1-9]|[12]\d|3[01])"}
+_DIGITS |= {"%H": r"(?:[01]\d|2[0-3])", "%M": r"[0-5]\d", "%S": r"[0-5]\d"}
+_RUN_TOGETHER = ["%Y%m%d%H"] + [
+    date + clock for date in ("%y%m%d", "%d%m%y", "%m%d%y", "%d%m%Y", "%m%d%Y") for clock in ("%H%M", "%H%M%S")
+]
 # Microsoft's and MongoDB's JSON, a web server's log, text kept from Excel, and a date that pandas held as a float.
 _WRAPPED = (
-    r'^(?:\\?/Date\((-?\d+)(?:[+-]\d{4})?\)\\?/|\{"\$date": (?:\{"\$numberLong": )?"?([^"{}]+)"?\}+'
+    rf"^(?:{_MICROSOFT}|"
+    r'\{"\$date": (?:\{"\$numberLong": )?"?([^"{}]+)"?\}+'
     r'|\[(.*:.*)\]|="(.*)"|(\d{5,8}|\d{12}|\d{14})\.0)$'
 )
 _AFTER_YEAR_9999 = 2.54e11
@@ -106,7 +115,10 @@ def _from_typed(cells: Cells) -> Times:
 def _unwrapped(cells: Cells) -> Cells:
     if cells.is_typed or not matches(cells.sample.text, _WRAPPED).any():
         return cells
-    return Cells(cells.name, pc.replace_substring_regex(cells.text, _WRAPPED, r"\1\2\3\4\5"), cells.locate)
+    inner = pc.replace_substring_regex(cells.text, _WRAPPED, r"\1\2\3\4\5")
+    if (matches(cells.text, f"^{_MICROSOFT}$") | cells.missing).all():  # Milliseconds, however near to 1970.
+        inner = pc.if_else(cells.missing, None, inner).cast(pa.int64()).cast(pa.timestamp("ms", "UTC"))
+    return Cells(cells.name, inner, cells.locate)
 
 
 def _number_kind(cells: Cells, notation: Notation) -> str:
@@ -124,21 +136,30 @@ def _number_kind(cells: Cells, notation: Notation) -> str:
     values = read_amounts(cells, notation).lower
     values = values[(values > 0) & np.isfinite(values) & ~placeholders.is_placeholder(values)]
     low, high = np.quantile(values[:: len(values) // 1000 + 1], [0.05, 0.5]) if len(values) else (0, 0)
+    if low > 3e8 and not cells.is_typed and len(sample) > 2 and matches(sample.text, r"^\d[.,]\d{1,5}[eE]\+").all():
+        raise InputError(
+            f"A spreadsheet seems to have cut the last digits off times such as {sample.text[0]} in {cells.name!r}. "
+            "Give the export as it was before it was opened there, or go on with --dates unix or --dates numbers."
+        )
     for kind, before in _TICKS_BEFORE_1970.items():
         if low / 1e7 - before > 3e8 and high / 1e7 - before < 2.2e9:
             return kind
     if low > 3e8 and _unix_seconds(high) < 4.2e9 and _unix_seconds(low) > 3e8:
-        if not cells.is_typed and matches(sample.text, r"^\d[.,]\d{1,5}[eE]\+").all() and len(sample) > 2:
-            raise InputError(
-                f"A spreadsheet seems to have cut the last digits off Unix times such as {sample.text[0]} in "
-                f"{cells.name!r}. Give the export as it was before it was opened there, or go on with --dates unix."
-            )
         return "unix"
     return "excel" if low > 20_000 and high < 80_000 else "numbers"
 
 
 def _is_compact(sample: Cells, notation: Notation) -> bool:
     """Whether the numbers are dates such as 260117 or 17012026. Only --dates can say so."""
+    patterns = {layout: re.sub("%.", lambda field: _DIGITS[field[0]], layout) for layout in _RUN_TOGETHER}
+    fitting = [
+        f"--dates {layout}" for layout, pattern in patterns.items() if matches(sample.text, f"^{pattern}$").all()
+    ]
+    if fitting and len(sample.spellings[0]) > 4:
+        raise InputError(
+            f"Numbers such as {sample.text[0]} in {sample.name!r} may be dates with times. "
+            f"Say so with {' or '.join(fitting)}, or else give --dates unix or --dates numbers."
+        )
     if matches(sample.text, r"^\d{5,8}$").mean() <= 0.9:
         return False
     texts = sample.spellings[0]

@@ -20,7 +20,7 @@ _TIME_UNITS = {
     "hours": (3600.0, "h hr hrs hour std stunde stunden heure heures hora horas 小时 時間 시간 ore uren godz ч часы"),
     "days": (DAY, "d day tag tage tagen jour jours día días dia dias 天 日 giorni dagen dni дн дни"),
     "weeks": (7 * DAY, "w wk wks week woche wochen semaine semaines semana semanas"),
-    "months": (YEAR / 12, "mo mos mon mons month monat monate mois mes meses"),
+    "months": (YEAR / 12, "mo mos mth mths mon mons month monat monate mois mes meses"),
     "years": (YEAR, "y yr yrs year jahr jahre an ans año años"),
 }
 _UNIT_NAMED = {word: name for name, (_, words) in _TIME_UNITS.items() for word in (name, *words.split())}
@@ -60,6 +60,13 @@ def seconds_in(unit: str) -> float | None:
     """None where the unit is not one of time. A year has 365.25 days, and a month is a twelfth of that."""
     known = _TIME_UNITS.get(unit_name(unit))
     return known[0] if known else None
+
+
+def units_like(word: str) -> list[str]:
+    """The units that a word may shorten or extend, as "seg", "minuter" and "workdays" do."""
+    stems = {known: name for known, name in _UNIT_NAMED.items() if len(known) > 3 and not word.endswith("ly")}
+    alike = {name for known, name in stems.items() if known.startswith(word) or word.startswith(known)}
+    return sorted(alike | set(filter(word.endswith, _TIME_UNITS)))
 
 
 def unit_for(seconds: float) -> str:

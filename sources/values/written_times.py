@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.dates import read_dates
+from baserate.priors.errors import InputError
 from baserate.sources.values.cells import Cells, distinct, matches, to_numpy
 from baserate.sources.values.notation import Notation
 from baserate.sources.values.units import DAY
@@ -56,8 +57,14 @@ def durations_as_dates(cells: Cells, rows: Ints, notation: Notation) -> Floats:
     dated = np.flatnonzero(matches(text, r"^(?:1899|19[07]\d)-\d\d-\d\d|^\d\d?[./]\d\d?[./](?:1899|19[07]\d)\b"))
     if not len(dated):
         return seconds
+    text = pc.replace_substring_regex(text, r"^(?:0?1/0?0/1900|0?0[./]0?1[./]1900|1900-01-00)", "1899-12-31")
     times = read_written(text.take(dated), notation, lambda index: cells.cite(int(rows[dated[index]])))[0]
     first = np.fmin.reduce(times)
+    if len(dated) == (~cells.missing).sum() and (first - EXCEL_EPOCH) // DAY == 2:
+        raise InputError(
+            f"{cells.cite(int(rows[dated[np.nanargmin(times)]]))} is less than a day if SQL Server or pandas wrote it, "
+            "and a day more if Excel did. Export the durations as numbers, or like 27:15:00."
+        )
     # Excel takes 1900 for a leap year, so until March its days are numbered one lower than other programs'.
     is_excel = EXCEL_EPOCH + DAY <= first < EXCEL_EPOCH + 61 * DAY
     for epoch in (EXCEL_EPOCH, EXCEL_EPOCH + 1462 * DAY, 0):

@@ -340,3 +340,124 @@ def test_a_block_of_statistics_is_left_out_but_not_a_person_named_max(fit):
 def test_the_fields_of_a_web_server_s_log(fit):
     lines = "".join(f"{start} GET {length}\n" for start, length in zip(STARTS, MINUTES, strict=True))
     assert fit(f"#Version: 1.0\n#Fields: date time method time-taken\n{lines}", "--value", "time-taken") == MEAN
+
+
+EVERY_THIRD = pytest.approx(np.mean(MINUTES[::3]), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "condition", ["labels == bug", "labels contains bug", "labels.name in (bug, crash)", "milestone == v1"]
+)
+def test_a_list_or_an_object_is_chosen_by_its_labels(fit, condition):
+    labels = [[{"name": "ui"}, {"name": "bug"}], [{"name": "question", "description": "Not a bug"}], []]
+    milestones = [{"title": "v1"}, {"title": "v2"}, None]
+    issues = [
+        {"wait": wait, "labels": labels[row % 3], "milestone": milestones[row % 3]} for row, wait in enumerate(MINUTES)
+    ]
+    assert fit(json.dumps(issues), "--value", "wait", "--where", condition) == EVERY_THIRD
+
+
+def test_columns_that_share_a_name_are_one_list_even_where_files_differ_in_their_number(tmp_path):
+    for page, others in enumerate([[], ["ui", ""]]):
+        rows = [[MINUTES[row], *others, "bug" * (row % 3 == 0)] for row in range(20 * page, 20 * page + 20)]
+        (tmp_path / f"{page}.csv").write_text(as_csv([["wait", *["Labels"] * (len(others) + 1)], *rows]))
+    assert mean_of(tmp_path, value="wait", where="Labels == bug") == EVERY_THIRD
+
+
+def test_naming_the_dates_takes_in_their_times_of_day(fit):
+    rows = [(start.date(), start.time(), end.date(), end.time()) for start, end in zip(STARTS, ENDS, strict=True)]
+    content = as_csv([("Start date", "Start time", "End date", "End time"), *rows])
+    assert fit(content, "--start", "Start date", "--end", "End date", "--unit", "minutes") == MEAN
+
+
+def test_the_steps_of_a_job_are_not_counted_as_jobs(fit):
+    rows = [row for job, wait in enumerate(MINUTES) for row in ((job, wait), (f"{job}.batch", 1))]
+    content, condition = as_csv([("JobID", "wait"), *rows]), "JobID not contains '.'"
+    assert condition in fit(content, "--value", "wait")
+    assert fit(content, "--value", "wait", "--where", condition) == MEAN
+
+
+def test_the_time_so_far_of_a_running_item_is_not_taken_for_its_total(fit):
+    content = as_csv([("Elapsed", "State"), *zip(MINUTES, ["COMPLETED", "RUNNING"] * 20, strict=True)])
+    finished = "`State` not in ('RUNNING')"
+    assert finished in fit(content, "--value", "Elapsed")
+    assert fit(content, "--value", "Elapsed", "--event", finished) == pytest.approx(sum(MINUTES) / 20, rel=1e-3)
+    assert fit(content, "--value", "Elapsed", "--event", "`Elapsed` is not empty") == MEAN
+
+
+@pytest.mark.parametrize("layout", ["%y%m%d%H%M", "%y%m%d%H%M%S", "%d%m%Y%H%M"])
+def test_dates_run_together_with_times_are_not_taken_for_counts(fit, layout):
+    assert f"--dates {layout}" in fit(written(layout), *SPAN)
+    assert fit(written(layout), *SPAN, "--dates", layout) == MEAN
+
+
+def test_microsofts_dates_are_milliseconds_on_both_sides_of_1970(fit):
+    starts = [(row - 20) * 10**10 + 10**9 for row in range(40)]
+    ends = [start + 60_000 * wait for start, wait in zip(starts, MINUTES, strict=True)]
+    assert fit(log(*([f"/Date({time})/" for time in times] for times in (starts, ends))), *SPAN) == MEAN
+
+
+def test_one_start_in_the_wrong_century_is_not_left_out(fit):
+    starts = ["17/02/26", *(f"14/03/{year}" for year in range(70, 90))]
+    assert "century" in fit(log(starts, ["19/03/11"] * 21), *SPAN)
+
+
+def test_dates_swapped_and_shown_with_month_names_stop_the_run(fit):
+    def resaved(time):
+        return f"{time.replace(month=time.day, day=time.month):%d-%b-%y}" if time.day <= 12 else f"{time:%d/%m/%Y}"
+
+    assert "swapped day and month" in fit(log(map(resaved, STARTS), map(resaved, ENDS)), *SPAN)
+
+
+def test_durations_as_dates_in_1900_need_a_day_zero(fit):
+    options = "--value", "took", "--unit", "hours"
+    assert "SQL Server" in fit("took\n1900-01-01 03:00:00\n1900-01-01 09:00:00\n", *options)
+    assert fit("took\n1/0/1900 3:00\n1/1/1900 9:00\n", *options) == pytest.approx(18, rel=0.05)
+
+
+def test_a_unit_after_a_clock_says_what_it_shows(fit):
+    cells = [f"{wait // 60}:{wait % 60:02} h" if row % 2 else f"{wait}:00 min" for row, wait in enumerate(MINUTES)]
+    assert fit("\n".join(["took", *cells]), "--value", "took", "--unit", "minutes") == MEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "unit"),
+    [("Time Spent", "seconds"), ("Tiempo (seg)", "seconds"), ("Tid (minuter)", "minutes"), ("Time (workdays)", "days")],
+)
+def test_a_name_that_suggests_a_unit_is_not_taken_in_another(fit, name, unit):
+    content = as_csv([("Issue id", name), *enumerate(MINUTES)])
+    assert f"--unit {unit}" in fit(content, "--value", name, "--unit", "hours")
+    assert fit(content, "--value", name, "--unit", unit) == MEAN
+
+
+@pytest.mark.parametrize("name", ["Resolution within SLA in minutes", "Minutes to resolve (after hours)"])
+def test_a_phrase_beside_the_unit_does_not_hide_it(name):
+    assert unit_in_name(name) == "minutes"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        ("cp1250", "Błąd\nZgłoszenie"),
+        ("cp1254", "Arıza\nDeğişiklik"),
+        ("cp850", "Störung\nRückfrage"),
+        ("mac_roman", "Problème\nRéclamation"),
+        ("cp1252", "Hafnarfjörður\nReykjavík"),
+    ],
+)
+def test_other_latin_code_pages(encoding, labels):
+    assert decode(labels.encode(encoding)) == labels
+
+
+def test_one_odd_word_leaves_western_text_western():
+    text = "Müller\nJosé\n£12\n5 m³h\nCan’t\n"
+    assert decode(text.encode("cp1252")) == text
+
+
+def test_an_input_is_aged_from_its_time_of_day():
+    starts, ends = pd.Series(STARTS).dt, pd.Series(ENDS).dt
+    names = ["Start date", "Start time", "End date", "End time"]
+    table = pd.DataFrame(dict(zip(names, [starts.date, starts.time, ends.date, ends.time], strict=True)))
+    prior = baserate.build(table, start="Start date", end="End date", unit="minutes")
+    begun = pd.DataFrame({"Start date": ["2025-11-03"], "Start time": ["09:30"]})
+    assert baserate.forecast(prior, begun, as_of="2025-11-03T10:00").t.iloc[0] == pytest.approx(30)
