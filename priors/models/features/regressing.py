@@ -93,9 +93,11 @@ Derivatives = Callable[[Estimate], tuple[Floats, Floats]]
 def _climb(
     ridge: Ridge, estimate: Estimate, derivatives: Derivatives, weight: Floats, rounds: int, updates: int
 ) -> Estimate:
-    for _ in range(rounds):
+    for number in range(rounds):
         slope, curvature = derivatives(estimate)
-        estimate = ridge.step(estimate, slope * weight, curvature * weight, updates)
+        if updates or not number:  # Under fixed penalties the estimate moves too little to change the curvature.
+            gram = ridge.gram(curvature * weight)
+        estimate = ridge.step(estimate, slope * weight, gram, updates)
     return estimate
 
 

@@ -72,9 +72,16 @@ class Ridge:
     def fitted(self, estimate: Estimate) -> Floats:
         return self.design @ self.table(estimate)
 
-    def step(self, estimate: Estimate, slope: Floats, curvature: Floats, updates: int) -> Estimate:
-        """A Newton step from the slope and curvature of each row's log-likelihood, with `updates` of the penalties."""
-        gram = self._basis.T.tocsr() @ self._products(curvature) @ self._basis
+    def gram(self, curvature: Floats) -> sparse.csr_array:
+        """The curvature in the coefficients, from that of each row's log-likelihood."""
+        products = sum(
+            sparse.csr_array((flat.data * curvature[run][flat.indices], flat.indices, flat.indptr), flat.shape) @ rows
+            for run, rows, flat in self._runs
+        )
+        return self._basis.T.tocsr() @ products @ self._basis
+
+    def step(self, estimate: Estimate, slope: Floats, gram: sparse.csr_array, updates: int) -> Estimate:
+        """A Newton step from the slope of each row's log-likelihood, with `updates` of the penalties."""
         target = gram @ estimate.coefficients + self._basis.T @ (self.design.T @ slope)
         dense, variances = gram[self._dense][:, self._dense].toarray(), estimate.variances
         for update in range(updates + 1):
@@ -86,14 +93,6 @@ class Ridge:
                 variances = (squares + _USUAL_WEIGHT * self._usual) / (counts + _USUAL_WEIGHT)
                 variances[0] = self._usual[0]
         return Estimate(coefficients, variances, float(determined.sum()))
-
-    def _products(self, weight: Floats) -> sparse.csr_array:
-        """design.T @ diag(weight) @ design."""
-        return sum(
-            sparse.csr_array((turned.data * weight[run][turned.indices], turned.indices, turned.indptr), turned.shape)
-            @ rows
-            for run, rows, turned in self._runs
-        )
 
     def _solve(
         self, gram: sparse.csr_array, dense: Floats, precision: Floats, target: Floats, start: Floats

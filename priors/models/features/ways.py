@@ -41,7 +41,7 @@ def fit_ways(sample: Sample, outcomes: Labels, endings: Endings) -> Ways | None:
                 slope = took[way] - chance
                 curvature = (chance * (1 - chance) + slope**2) / 2 + 1e-6
                 logs[way] -= ridge.fitted(estimates[way])
-                estimates[way] = ridge.step(estimates[way], slope * weight, curvature * weight, 2)
+                estimates[way] = ridge.step(estimates[way], slope * weight, ridge.gram(curvature * weight), 2)
                 logs[way] += ridge.fitted(estimates[way])
             # The shares change with the total partly because the items do, which must not be counted twice.
             for _ in range(_SWEEPS):
