@@ -23,6 +23,8 @@ _RUNNING_IN_EACH, _RUNNING_IN_ALL = 2.5, 15.0
 """At the last ending of a file that has faded out, about one item is expected to be running."""
 _CLEAR, _DOUBTFUL = 1e-8, 1e-4
 """Chances that files of one time would fall so silent. Real trackers are burstier than chance, hence so small."""
+_SLOWER_LATER = 0.6
+"""Real items that outlast their cohort's arrivals may end at only this share of the usual pace."""
 _DECISIVE_SHARE, _DOUBTFUL_IF_DECISIVE = 0.25, 0.05
 """Silences that lack this share of all endings decide the forecast, and mere bursts do not leave such gaps."""
 
@@ -166,7 +168,13 @@ def _last_seen_of_finished(
     cohorts = _cohorts(files, start)
     saved = _latest_of_each(cohorts, saved)
     earlier = [rows for rows in rows_of_files(cohorts) if saved[rows[0]] < as_of[0]]
-    running = [expected_running(end[rows] - start[rows], saved[rows] - start[rows]) for rows in earlier]
+
+    def cut_off(rows: Ints) -> float:
+        totals, has_faded = end[rows] - start[rows], saved[rows[0]] - start[rows].max() > np.ptp(start[rows])
+        then, now = (expected_running(totals, time[rows] - start[rows]) for time in (saved, as_of))
+        return 0.0 if has_faded else then - now
+
+    running = list(map(cut_off, earlier))
     is_cut = bool(earlier) and np.median(running) >= _RUNNING_IN_EACH and sum(running) >= _RUNNING_IN_ALL
     return saved if is_cut else as_of, True
 
@@ -234,9 +242,22 @@ class _Silences:
         together, alone = gammaincc(tested, evidence.sum()), tested * np.exp(-evidence)
         chance, is_earlier = min(together, alone.min()), alone <= self._rule.alone
         is_common = tested > 1 and together <= _DOUBTFUL and np.median(self._surprise[self._surprise > 0]) > 2
-        if is_common or (self._is_decisive and chance <= _DOUBTFUL_IF_DECISIVE):
+        if is_common or (self._is_decisive and min(chance, self._chance_of_so_few_late()) <= _DOUBTFUL_IF_DECISIVE):
             is_earlier |= self._matters
         return np.where(is_earlier[self._parts], self._saved, self._until), bool(chance <= _CLEAR and is_earlier.any())
+
+    def _chance_of_so_few_late(self) -> float:
+        """That so few endings come after the last start of their cohort, if the parts share a rough pace.
+
+        This pools the parts that have too few endings to show a pace of their own.
+        """
+        from scipy.special import bdtr
+
+        start, last_start = self._start, _latest_of_each(_cohorts(self._parts, self._start), self._start)
+        ages = np.fmin(self._end, self._until) - start
+        late, whole = (self._hazard.due(since, ages).sum() for since in (last_start - start, -1.0))
+        ended = int((~np.isnan(self._end)).sum())
+        return float(bdtr(int((self._end > last_start).sum()), ended, _SLOWER_LATER * late / whole)) if whole else 1.0
 
     def are_page_breaks(self, is_silent: Bools) -> bool:
         """Whether the later parts take over the endings where the silent ones stop, as pages sorted by update do.

@@ -70,9 +70,10 @@ def test_exports_saved_at_different_times_each_in_pages(read, by):
     assert np.sort(items.open().observations.lower) == pytest.approx(np.sort(ages), abs=1)
 
 
-def test_files_with_few_endings_between_them_are_in_doubt(read):
-    tracker = Tracker.steady(300, 15, sigma=0.8)
-    files = [csv(tracker.export(day, tracker.starts > day - 5)) for day in (5, 10, 15)]
+@pytest.mark.parametrize(("count", "days"), [(3, 5), (12, 3)])
+def test_files_with_few_endings_between_them_are_in_doubt(read, count, days):
+    tracker = Tracker.steady(100 * count, count * days, sigma=0.8 if count == 3 else 0.7)
+    files = [csv(tracker.export(day, tracker.starts > day - days)) for day in days * np.arange(1, count + 1)]
     with pytest.raises(InputError, match="--as-of each"):
         read(*files, **SPAN)
 
@@ -81,6 +82,11 @@ def test_finished_items_saved_at_different_times_have_their_own_limits(read):
     files = [TRACKER.export(day, (TRACKER.starts > day - 120) & (TRACKER.ends <= day)) for day in (120, 240, 360)]
     assert read(*map(csv, files), **SPAN).limits.max() == pytest.approx(120, abs=1)
     assert read(*pages(WHOLE[WHOLE.Resolved != ""], "Created", 500), **SPAN).limits.max() == pytest.approx(360, abs=1)
+
+
+def test_pages_of_items_resolved_lately_have_one_time(read):
+    table = TRACKER.export(360, (TRACKER.ends > 320) & (TRACKER.ends <= 360))
+    assert not any("different times" in note for note in read(*pages(table, "Created", 40), **SPAN).notes)
 
 
 def test_files_whose_times_are_in_doubt_stop_and_name_both_options(read):
