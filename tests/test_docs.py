@@ -29,7 +29,7 @@ def test_the_readmes_answers_are_real(run_examples):
     answered = re.findall(r"^(```sh\n[^`]*```\n)\n```text\n([^`]*)```", readme, re.MULTILINE)
     assert len(answered) == readme.count("```text")
     for script, shown in answered:
-        assert shown in run_examples(script)
+        assert shown in run_examples(script, always_in_a_shell=True)
 
 
 def anchors(page):

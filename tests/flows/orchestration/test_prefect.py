@@ -31,10 +31,10 @@ SECRETS |= {"webhook": TOKEN, "database": "pg-s3cret-of-the-tests"}
 
 
 def eventually(condition):
-    for _ in range(1200):
+    for _ in range(600):
         if found := condition():
             return found
-        time.sleep(0.1)
+        time.sleep(0.2)
     pytest.fail("It never happened.")
 
 
@@ -158,6 +158,8 @@ def test_serve_delivers_a_trackers_forecasts_and_alerts(machine, web, webhook, p
         port = probe.getsockname()[1]
     options = ("--every", "2s", "--port", port, "--export", postgres, "--notify", webhook.url, "--keep", 2)
     serve = machine.start("serve", "tickets", *options)
+    eventually(lambda: machine.store.current("tickets"))
+    host = start_a_flow_that_calls_ours(machine, port, web.url.replace("//", f"//me:{SECRETS['password']}@"))
 
     seen = {"duckdb": set(), "postgres": set()}
     counted = "SELECT version, count(*) FROM {} WHERE name = 'tickets' GROUP BY version"
@@ -177,11 +179,11 @@ def test_serve_delivers_a_trackers_forecasts_and_alerts(machine, web, webhook, p
     events = "SELECT event FROM events WHERE resource_id = 'baserate.prior.tickets' ORDER BY occurred"
     kinds = ["overdue", "overdue", "failed", "recovered", "overdue"]
     eventually(lambda: machine.query(events) == [(f"baserate.{kind}",) for kind in kinds])
-    check_that_it_is_a_good_guest_in_another_flow(machine, port, web.url.replace("//", f"//me:{SECRETS['password']}@"))
+    check_that_it_was_a_good_guest(host)
     ended = "SELECT id FROM flow_run WHERE state_type IN ('COMPLETED', 'FAILED')"
     own, others = (f"{ended} AND parameters {test} '%tickets%'" for test in ("LIKE", "NOT LIKE"))
     before = {query: set(machine.query(query)) for query in (own, others)}
-    eventually(lambda: not before[own] & set(machine.query(own)))
+    eventually(lambda: before[own] - set(machine.query(own)))
     assert len(before[others]) >= 3
     assert set(machine.query(others)) == before[others]
     assert [title.split()[2] for title in webhook.titles] == kinds
@@ -201,15 +203,19 @@ def check_that_the_api_needs_the_secret(machine, url):
     assert requests.get(url).status_code == 200
 
 
-def check_that_it_is_a_good_guest_in_another_flow(machine, port, mirror):
+def start_a_flow_that_calls_ours(machine, port, mirror):
     secret = (machine.folder / "prefect/baserate/secret").read_text()
     theirs = {name: value for name, value in machine.environment.items() if not name.startswith("PREFECT_LOGGING")}
     theirs |= {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api", "PREFECT_API_AUTH_STRING": secret}
     command = [sys.executable, Path(__file__).with_name("guest.py"), mirror]
-    done = subprocess.run(command, env=theirs, capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["[('pharaohs', 'published')]", "[('cakes', 'failed'), ('pharaohs', 'failed')]"]
-    assert "their own error" in done.stderr
-    assert "| INFO" in done.stderr
+    return subprocess.Popen(command, env=theirs, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def check_that_it_was_a_good_guest(host):
+    printed, logged = host.communicate()
+    assert printed.splitlines() == ["[('pharaohs', 'published')]", "[('cakes', 'failed'), ('pharaohs', 'failed')]"]
+    assert "their own error" in logged
+    assert "| INFO" in logged
 
 
 def check_that_dask_gives_the_local_tables(machine, cli, folder, port):
