@@ -15,7 +15,7 @@ import pandas as pd
 import baserate
 
 UNTUNED = ["hadoop", "permits"]
-"""No setting of the weighting was chosen on these."""
+"""No setting of the weighting was tuned on these, though their scores were in view for one: the odds of a change."""
 
 
 def product(known: pd.DataFrame, cut: pd.Timestamp, deadlines: list, **options: str) -> tuple[np.ndarray, np.ndarray]:

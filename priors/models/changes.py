@@ -10,6 +10,8 @@ from baserate.priors.models.lexis import Lexis
 
 _LEAST_EVIDENCE = 13.0
 """Two or three steady processes in a hundred show this much by chance."""
+_EVEN_ODDS = 16.0
+"""The evidence at which a change is as likely real as not."""
 _COST_OF_BAND = 2.0
 _BURST_RATIO = 1.5
 _LEAST_BURST, _BURST_SHARE = 10.0, 0.02
@@ -27,6 +29,8 @@ class Changes(NamedTuple):
     latest: int
     wander: float
     """From 0 to 1, how much of the usual difference between neighbouring stretches is not noise."""
+    belief: float
+    """From 0 to 1, how sure the strongest change is. The best of many splits overstates one that is barely shown."""
 
 
 def find_changes(table: Lexis, least: int) -> Changes | None:
@@ -38,6 +42,7 @@ def find_changes(table: Lexis, least: int) -> Changes | None:
     ended, expected = (np.column_stack([counts.sum(axis=1), counts]) for counts in (ended, expected))
     noise = _dispersion(ended, expected)
     found: list[int] = []
+    strongest = 0.0
     periods = len(ended)
     while periods > least:
         gains = _gain_of_splits(ended[:periods], expected[:periods])[least - 1 :] / noise
@@ -46,10 +51,13 @@ def find_changes(table: Lexis, least: int) -> Changes | None:
             break
         periods = int(evidence.argmax()) + least
         found.append(periods)
+        strongest = max(strongest, evidence.max())
     if not found:
         return None
     # A log's first weeks are often unlike the rest, which is no news.
-    return Changes(next((at for at in found if at < _NEWS * len(ended)), found[0]), found[-1], _wander(ended, expected))
+    greatest = next((at for at in found if at < _NEWS * len(ended)), found[0])
+    belief = 1 / (1 + np.exp((_EVEN_ODDS - strongest) / 2))
+    return Changes(greatest, found[-1], _wander(ended, expected), belief)
 
 
 def without_bursts(table: Lexis) -> Lexis:

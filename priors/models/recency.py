@@ -112,6 +112,8 @@ def find_recency(table: Lexis, half_life: float | None, expected: Recency | None
         factor *= (_factor(table, latest, np.log(factor)) / factor) ** share
         due = table.expected.sum(axis=1)
         weight = (1 - share) * weight + share * latest * min(weight @ due / (latest @ due + 1e-9), len(due))
+    if changes and table is calm:
+        factor = np.exp(centre + changes.belief * (np.log(factor) - centre))
     recency = replace(recency, factor=factor, inflation=_inflation(table.expected, weight))
     if not changes:
         return recency

@@ -36,6 +36,13 @@ def test_a_narrow_distribution_is_followed_past_its_old_range(before, after):
     assert quantiles(prior) == pytest.approx(after * np.exp([0, 0.128]), rel=0.04)
 
 
+def test_a_change_that_chance_suggests_moves_the_forecast_little():
+    # One of the two steady logs among the first 250 that seem to have changed.
+    prior = prior_of(log_items(*history(216, 1000)))
+    assert prior.whole.recency
+    assert quantiles(prior) == pytest.approx(TRUTH, rel=0.06)
+
+
 def test_only_best_is_weighted_and_its_error_bars_widen():
     starts, totals = history(1, 8000)
     items = log_items(starts, faster(starts, totals))
