@@ -1,5 +1,6 @@
 """A refresh beside an empty Prefect flow, and two Dask workers beside one. Usage: refresh_speed.py MIRROR"""
 
+import logging
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import numpy as np
 from distributed import LocalCluster
 from measure import print_header, print_row, verdict
 
+from baserate.flows.orchestration import quiet_console
 from baserate.flows.orchestration.refresh import run_refresh
 from baserate.flows.orchestration.runtime import prefect_session
 from baserate.store import Store
@@ -94,6 +96,8 @@ def on_dask(folder: Path, groups: int) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         against_empty_flow(Path(scratch), sys.argv[1] if len(sys.argv) > 1 else "../shared/upstream")
+        quiet_console()
+        logging.disable(logging.INFO)
         with temporary_settings({PREFECT_HOME: Path(scratch, "home")}):
             print_header("Case", "One worker (s)", "Two workers (s)", "Gain", "Same tables as local", "Target")
             for count in GROUPS:
