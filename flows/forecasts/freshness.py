@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baserate.priors.data.timeline import Timeline
-from baserate.sources.builtin import BUILTINS
+from baserate.sources.baseline import BUILTIN_NAMES
 
 if TYPE_CHECKING:
     from baserate.priors.data.items import Items
@@ -39,7 +39,7 @@ def staleness(store: Store, name: str, now: datetime | None = None) -> str:
     now = now or datetime.now(UTC)
     if manifest.settings.get("service", "none") != "none" and (silence := _standstill(store.items(name))):
         return f"no item has started or ended for {silence}"
-    if name not in BUILTINS:
+    if name not in BUILTIN_NAMES:
         wait = _LOG_WAIT_WITHOUT_RHYTHM if manifest.settings.get("start") else timedelta.max
         if silence := _silence(log, "published", now, wait):
             return f"no new data for {silence}"

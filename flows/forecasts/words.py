@@ -12,7 +12,7 @@ from baserate.flows.forecasts.question import Question
 from baserate.flows.text import in_unit
 from baserate.priors.models.model import ImproperError
 from baserate.priors.wording import counted
-from baserate.sources.builtin import BUILTINS
+from baserate.sources.baseline import BUILTIN_NAMES
 
 Row = Mapping[str, Any]
 
@@ -45,7 +45,7 @@ def describe(question: Question, rows: Sequence[Row]) -> Iterator[str]:
         lines += _chances(answers[0], question.unit)
         lines += ways_of_ending(question, group, t, answers[0].get("by_time"))
         # A reader of the paper should find its number; for a user's own data the other rule would only confuse.
-        if question.name in BUILTINS:
+        if question.name in BUILTIN_NAMES:
             lines += _other_rule(question, t, group)
         yield from (f"  {line}" for line in lines)
         yield ""

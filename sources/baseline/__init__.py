@@ -12,12 +12,16 @@ from baserate.priors import Observations
 from baserate.priors.data.groups import Groups
 from baserate.priors.data.items import Items
 from baserate.priors.errors import unknown_name
-from baserate.sources.builtin import BUILTINS
+
+BUILTIN_NAMES = sorted(
+    file.name.removesuffix(".json") for file in files(__name__).iterdir() if file.name.endswith(".json")
+)
+"""For a forecast, which needs the names and should not wait for the parsers to be imported."""
 
 
 def load_baseline(name: str) -> Items:
-    if name not in BUILTINS:
-        raise unknown_name("baseline", name, BUILTINS)
+    if name not in BUILTIN_NAMES:
+        raise unknown_name("baseline", name, BUILTIN_NAMES)
     saved = json.loads(files(__name__).joinpath(f"{name}.json").read_bytes())
     labels, lower, upper, weight = zip(*saved["rows"], strict=True)
     data = Observations.from_intervals(lower, np.array(upper, float), weight=weight, population=saved["population"])

@@ -15,7 +15,7 @@ import pytest
 from baserate.priors.building import build_prior
 from baserate.priors.models.empirical import estimate
 from baserate.priors.models.fits import fit
-from baserate.sources.baseline import load_baseline
+from baserate.sources.baseline import BUILTIN_NAMES, load_baseline
 from baserate.sources.baseline.writing import baseline_text
 from baserate.sources.builtin import BUILTINS
 from baserate.sources.builtin.reigns import reign_length
@@ -259,3 +259,7 @@ def test_sources_are_described_picklable_and_light_to_import():
     script = "import sys, baserate.sources.baseline, baserate.sources.fetching; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pandas", "pyarrow", "requests", "bs4", "lxml", "python_calamine"} & set(loaded)
+
+
+def test_each_built_in_has_a_baseline_and_nothing_else_has():
+    assert sorted(BUILTINS) == BUILTIN_NAMES
