@@ -104,10 +104,11 @@ class Table:
         return {}
 
     def take(self, rows: Ints) -> Table:
+        locate = self.locate  # A closure over `self` would keep all its rows in memory.
         return replace(
             self,
             data=self.data.take(rows),
-            locate=lambda row: self.locate(rows[row]),
+            locate=lambda row: locate(rows[row]),
             overlong=self.overlong[rows],
             separators=None if self.separators is None else self.separators[rows],
             files=None if self.files is None else self.files[rows],
