@@ -51,12 +51,12 @@ def items_table(name: str, items: Items) -> pa.Table:
 def items_from_table(table: pa.Table, population: bool = False) -> Items:
     """From `items_table`, or from a table of observations, whose rows are tallies of items."""
     facts = json.loads((table.schema.metadata or {}).get(_FACTS, "{}"))
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    columns = {name: table[name].combine_chunks() for name in table.column_names if not name.startswith(_OWN)}
     calendar = Calendar(*facts["calendar"]) if facts.get("calendar") else None
     lower, upper, weight, entry = (_numbers(columns[column]) for column in ROW_COLUMNS)
     upper = np.where(np.isnan(upper), lower, upper)
     groups = _labels(columns["group"])
-    own = {name.removeprefix(_OWN): column for name, column in columns.items() if name.startswith(_OWN)}
+    own = {name.removeprefix(_OWN): table[name] for name in table.column_names if name.startswith(_OWN)}
     plain: dict[str, Any] = {fact: facts[fact] for fact in _PLAIN_FACTS if fact in facts}
     plain |= {flag: columns[flag].to_numpy(zero_copy_only=False) for flag in _FLAGS if flag in columns}
     plain["notes"] = tuple(facts.get("notes", ()))
