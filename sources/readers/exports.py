@@ -16,6 +16,7 @@ from baserate.sources.readers.ledger import Ledger
 from baserate.sources.readers.spans import AsOf, Spans
 from baserate.sources.readers.states import latest_rows, lives, row_times, snapshots_in
 from baserate.sources.readers.statuses import given_up, under_way
+from baserate.sources.readers.strays import stray_times
 from baserate.sources.values.conditions import parse_flag
 from baserate.sources.values.filtering import select
 from baserate.sources.values.table import Table
@@ -116,7 +117,7 @@ class Export:
     def _latest_time(self, spans: Spans) -> AsOf:
         """Without the few times, if any, that lie beyond a silence in which many endings were due."""
         start, end = (np.where(self.keep, times.seconds, np.nan) for times in (spans.start, spans.end))
-        strays = None if spans.kind == "numbers" else sightings.stray_times(start, end)
+        strays = None if spans.kind == "numbers" else stray_times(start, end)
         if strays and strays.is_clear:
             for times, cells in zip((start, end), spans.cells, strict=True):
                 self._ledger.drop(self.keep, times > strays.after, "dated long after all other rows", cells.cite)
