@@ -142,6 +142,5 @@ def _belongs_to_store(path: Path, store: Store, catalog: Path | None) -> bool:
     name, *rest = path.relative_to(root).parts if path != root and path.is_relative_to(root) else [""]
     if not (rest and NAME.fullmatch(name) and is_stored(store, name)):
         return False
-    return VERSION.sub(EXAMPLE_VERSION, "/".join([name, *rest])) in example_keys(name) or rest[0] in store.versions(
-        name
-    )
+    key = VERSION.sub(EXAMPLE_VERSION, "/".join([name, *rest]))
+    return key in example_keys(name) or rest[0] in store.versions(name)

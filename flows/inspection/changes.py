@@ -8,9 +8,9 @@ import numpy as np
 from baserate.flows.forecasts.horizon import FAR, longest_watched, more_than
 from baserate.flows.text import in_unit, readable
 from baserate.priors.models.prior import Prior
+from baserate.sources.values.units import DAY
 
 _QUANTILES = {"median": 0.5, "p90": 0.9}
-_DAY_SECONDS = 86_400
 
 
 def change_of(prior: Prior, group: str = "") -> dict[str, Any] | None:
@@ -73,5 +73,5 @@ def _time(time: float, day: float, half_life: float) -> str:
     """As a date, with the time of day where history fades within days."""
     if isnan(day):
         return f"{time:.6g}"
-    moment = np.datetime64(round(time / day * _DAY_SECONDS), "s")
+    moment = np.datetime64(round(time / day * DAY), "s")
     return str(moment.astype("datetime64[D]" if half_life >= day else "datetime64[m]")).replace("T", " ")

@@ -23,6 +23,11 @@ class Calendar(NamedTuple):
     zoned: bool
     """Whether the times are UTC. Otherwise they are as the source's own clock showed them."""
 
+    @property
+    def day(self) -> float:
+        """The length of a day, in the unit of the totals."""
+        return 86_400 / self.seconds_per_unit
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Items:
@@ -90,7 +95,7 @@ class Items:
     def working_week(self) -> Rhythm:
         if self.started is None or self.calendar is None:
             return Rhythm()
-        return Rhythm.of(self.observations, self.started, 86_400 / self.calendar.seconds_per_unit)
+        return Rhythm.of(self.observations, self.started, self.calendar.day)
 
     def open(self) -> Items:
         """The items that are still running."""

@@ -110,6 +110,11 @@ class Observations:
         """Which rows are still running."""
         return np.isinf(self.upper)
 
+    @property
+    def lasted(self) -> Floats:
+        """Each row's total, or its amount so far. For a total that is known only within bounds, their middle."""
+        return np.where(self.censored, self.lower, (self.lower + self.upper) / 2)
+
     @cached_property
     def n(self) -> float:
         """The number of items: the sum of the weights, without the stand-ins'."""

@@ -30,7 +30,7 @@ class Rhythm:
     @classmethod
     def of(cls, data: Observations, started: Floats, day: float) -> Rhythm:
         """From the last three years. The clock runs evenly unless a rhythm holds from week to week."""
-        ages = np.where(data.censored, data.lower, (data.lower + data.upper) / 2)
+        ages = data.lasted
         rows = np.flatnonzero(np.isfinite(started) & (ages > data.entry) & (data.weight > 0))
         rows = rows[np.argsort(started[rows] + 1e-4 * ages[rows])][:: len(rows) // _MOST_ROWS + 1]
         # The totals of items that last hours already tell of nights and weekends, which would then count twice.

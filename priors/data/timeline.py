@@ -11,7 +11,6 @@ from baserate.priors.arrays import Bools, Floats, Ints
 from baserate.priors.data.items import Items
 from baserate.priors.data.observations import Observations
 
-_DAY_SECONDS = 86_400
 _ENOUGH_ROWS = 50_000
 
 
@@ -37,13 +36,13 @@ class Timeline:
         """None where the items have no start times."""
         if items.started is None or items.observations.population or np.isnan(items.started).all():
             return None
-        day = items.calendar and _DAY_SECONDS / items.calendar.seconds_per_unit
+        day = items.calendar and items.calendar.day
         return cls(items.observations, items.started, day, bool(items.is_open.any()))
 
     @cached_property
     def age(self) -> Floats:
-        """At which each row ended or was last seen. For a total that is known only within bounds, their middle."""
-        return np.where(self.data.censored, self.data.lower, (self.data.lower + self.data.upper) / 2)
+        """At which each row ended or was last seen."""
+        return self.data.lasted
 
     @property
     def endings(self) -> float:

@@ -91,7 +91,7 @@ def hazard_of_leaving(items: Items) -> Curve | None:
     data = items.observations
     if items.withdrawn is None or not (left := items.withdrawn & (data.lower > data.entry) & (data.weight > 0)).any():
         return None
-    ages = np.where(data.censored, data.lower, (data.lower + data.upper) / 2)
+    ages = data.lasted
     watched = replace(data, lower=ages, upper=np.where(left, ages, np.inf)).take(ages > data.entry)
     return estimate(watched.tally()).curve
 

@@ -40,13 +40,13 @@ def with_unseen(items: Items) -> Items:
     whole = _distribution(data, limits)
     weight = _unseen_weights(whole, data, limits)
     if items.groups is not None:
-        typical = np.median(_totals(data))
+        typical = np.median(data.lasted)
         for rank, rows in enumerate(sorted(items.groups.rows(), key=len, reverse=True)):
             group, own = data.take(rows), limits[rows]
             if rank < _MOST_OWN_GROUPS and len(rows) >= _LEAST_IN_GROUP:
                 weight[rows] = _unseen_weights(_distribution(group, own), group, own)
             else:
-                weight[rows] = _unseen_weights(whole, group, own, typical / max(np.median(_totals(group)), 1e-300))
+                weight[rows] = _unseen_weights(whole, group, own, typical / max(np.median(group.lasted), 1e-300))
     rows = np.flatnonzero(weight > _NEGLIGIBLE)
     unseen = Observations(
         limits[rows], np.full(len(rows), np.inf), weight[rows], data.entry[rows], unseen=np.ones(len(rows), bool)
@@ -78,14 +78,10 @@ def _unseen_weights(share: Distribution, data: Observations, limits: Floats, str
     return data.weight * (1 - within) / np.maximum(within - before, _LEAST_CHANCE * (1 - before) + 1e-300)
 
 
-def _totals(data: Observations) -> Floats:
-    return np.where(data.censored, data.lower, (data.lower + data.upper) / 2)
-
-
 def _thinned(data: Observations, limits: Floats, most: int) -> tuple[Observations, Floats]:
     """Whatever the order of the rows."""
     step = len(data) // most + 1
-    rows = np.lexsort((limits, _totals(data)))[step // 2 :: step]
+    rows = np.lexsort((limits, data.lasted))[step // 2 :: step]
     return data.take(rows), limits[rows]
 
 

@@ -133,7 +133,7 @@ def _due(is_marked: Bools, ages: Floats, running: Bools) -> float:
 def _measures_the_total(numbers: Floats, items: Items) -> bool:
     """Whether they are the totals in some unit of time, or keep in step with the open rows' ages as with the totals."""
     data = items.observations
-    lasted = np.where(data.censored, data.lower, data.lower / 2 + data.upper / 2)
+    lasted = data.lasted
 
     def ratio_within(rows: Bools, width: float) -> float | None:
         rows = rows & (numbers > 0) & (lasted > 0)
